@@ -1,0 +1,157 @@
+"""Settings: defaults in code, a TOML file over them, and flags over that."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+from kpa_spark.errors import InputError
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+
+class Input(_Section):
+    text_column: str | None = Field(None, description="the column that holds the text")
+    id_column: str | None = Field(None, description="the column that holds the ids")
+    topic_column: str | None = Field(None, description="the column that holds the topic")
+    stance_column: str | None = Field(None, description="the column that holds pro or con")
+    topic: str | None = Field(None, description="the topic of the arguments that have none")
+    format: Literal["csv", "tsv", "jsonl", "parquet"] | None = Field(
+        None, description="the input's format, where its file names do not tell"
+    )
+
+
+class Text(_Section):
+    backend: Literal["python", "spark-nlp"] = Field(
+        "python", description="what finds sentences and stems"
+    )
+    spark_nlp_jar: str | None = Field(None, description="Spark NLP's jar or Maven coordinate")
+    other_languages: Literal["reject", "keep"] = Field(
+        "reject", description="what to do with arguments that are not in English"
+    )
+    infer_stance: Literal["auto", "always", "never"] = Field(
+        "auto", description="fill in a missing stance; auto does so where the topic is a claim"
+    )
+    campaign_size: int = Field(10, ge=2, description="near-copies that make a campaign")
+
+
+class Selection(_Section):
+    granularity: Literal["fine", "normal", "coarse"] = Field(
+        "normal", description="how finely points are told apart"
+    )
+    max_points: int | None = Field(
+        None, ge=1, description="most key points (default: 10 a side, 60 without sides)"
+    )
+    min_points: int | None = Field(
+        None, ge=1, description="fewest key points, if the arguments allow (default: 3)"
+    )
+    min_count: int | None = Field(
+        None, ge=1, description="fewest arguments behind a generated key point"
+    )
+    sample_size: int = Field(
+        3000, ge=10, le=20_000, description="sentences per topic and stance to select from"
+    )
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.min_points and self.max_points and self.min_points > self.max_points:
+            raise ValueError("min_points is above max_points; lower one or raise the other")
+        return self
+
+
+class Matching(_Section):
+    matcher: str | None = Field(
+        None, description="encoder, roberta or a folder from `kpa train`; replaces --profile"
+    )
+    pruning: Literal["blend", "overlap", "none"] = Field(
+        "blend", description="what ranks a sentence's key points before scoring"
+    )
+    top_k: int = Field(2, ge=1, description="key points that pruning keeps per sentence")
+    threshold: float = Field(0.5, gt=0, lt=1, description="least score of a match")
+    chunk_pairs: int = Field(2_000_000, ge=1, description="pairs scored and written at a time")
+
+
+class Output(_Section):
+    rank_by: Literal["count", "distinct"] = Field(
+        "count", description="rank by arguments, or by distinct texts"
+    )
+    compare_by: str | None = Field(None, description="a column whose values to compare")
+    quotes: int = Field(3, ge=0, le=20, description="quotes per key point")
+    track2: bool = Field(False, description="also write KPA-2021's track 2 files")
+
+
+class Settings(_Section):
+    profile: Literal["fast", "balanced"] = Field(
+        "balanced", description="fast uses the small encoder alone; balanced adds RoBERTa"
+    )
+    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="where the models run")
+    precision: Literal["auto", "full", "half"] = Field(
+        "auto", description="auto is half on CUDA and on CPUs that have bf16"
+    )
+    seed: int = Field(0, ge=0, lt=2**31, description="seeds the sample")
+    input: Input = Input()
+    text: Text = Text()
+    selection: Selection = Selection()
+    matching: Matching = Matching()
+    output: Output = Output()
+
+
+SECTIONS: dict[str, type[_Section]] = {
+    "input": Input,
+    "text": Text,
+    "selection": Selection,
+    "matching": Matching,
+    "output": Output,
+}
+# A setting's name is unique, so flags and keyword arguments leave its section out.
+_PLACES = {name: (name,) for name in Settings.model_fields if name not in SECTIONS} | {
+    name: (section, name) for section, model in SECTIONS.items() for name in model.model_fields
+}
+
+
+def load_settings(
+    config: str | Path | None = None, options: Mapping[str, Any] | None = None
+) -> Settings:
+    values = _read_toml(Path(config)) if config else {}
+    if config:
+        _validated(values, f" in {config}")
+    for name, value in (options or {}).items():
+        if name not in _PLACES:
+            raise InputError(f"Unknown setting {name!r}. {_suggestion(name)}")
+        if value is not None:
+            section = _PLACES[name][:-1]
+            (values.setdefault(section[0], {}) if section else values)[name] = value
+    return _validated(values, "")
+
+
+def _read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check --config.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}. Correct that place.") from error
+
+
+def _validated(values: dict[str, Any], where: str) -> Settings:
+    try:
+        return Settings.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(map(str, first["loc"]))
+        if first["type"] == "extra_forbidden":
+            hint = _suggestion(str(first["loc"][-1]))
+            raise InputError(f"Unknown setting {key!r}{where}. {hint}") from None
+        reason = first["msg"].removeprefix("Value error, ")
+        raise InputError(f"Bad value {first['input']!r} for {key}{where}: {reason}.") from None
+
+
+def _suggestion(name: str) -> str:
+    if close := difflib.get_close_matches(name, _PLACES, n=1):
+        return f"Did you mean {'.'.join(_PLACES[close[0]])}?"
+    return "Remove it; `kpa summarize --help` lists the settings."
