@@ -1,0 +1,1 @@
+"""Sentences, tokens and the rules of wording. Nothing here imports Spark or torch."""

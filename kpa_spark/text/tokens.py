@@ -1,0 +1,55 @@
+"""Stems, and the token overlap of Reimer et al. (2021)."""
+
+import re
+from collections.abc import Callable, Sequence, Set
+from functools import cache, lru_cache
+
+import numpy as np
+
+# English function words. "not" is absent because it turns a point into its opposite.
+STOP_WORDS = frozenset(
+    """
+    a an the this that these those some any each all both few more most other such same own no nor
+    i me my mine myself we us our ours ourselves you your yours yourself yourselves
+    he him his himself she her hers herself it its itself they them their theirs themselves
+    who whom whose which what when where why how here there then now once again further
+    am is are was were be been being have has had having do does did doing
+    will would can could shall should may might must
+    and but or so if because as than while until only just very too also
+    of at by for with about against between into through during before after above below
+    to from up down in out on off over under
+    """.split()
+)
+
+_WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
+NEGATION = r"\b(?:can'?t|cannot|won't|shan't|ain't)\b|n't\b"
+
+
+def words(text: str) -> list[str]:
+    """Lower-case words, with "n't" spelled as "not" and other clitics dropped."""
+    spelled = re.sub(NEGATION, " not", text.lower().replace("\u2019", "'"))
+    return [word.partition("'")[0] for word in _WORD.findall(spelled)]
+
+
+def stems(text: str) -> frozenset[str]:
+    """The distinct stems of the words that are not stop words."""
+    stem = _stemmer()
+    return frozenset(stem(word) for word in words(text) if word not in STOP_WORDS)
+
+
+def overlap(first: Set[str], second: Set[str]) -> float:
+    """Shared stems over the size of the smaller set; 0 where either is empty."""
+    smaller = min(len(first), len(second))
+    return len(first & second) / smaller if smaller else 0.0
+
+
+def overlaps(rows: Sequence[Set[str]], columns: Sequence[Set[str]]) -> np.ndarray:
+    return np.array([[overlap(row, column) for column in columns] for row in rows])
+
+
+@cache
+def _stemmer() -> Callable[[str], str]:
+    # Importing NLTK takes a second, which commands that stem nothing should not pay.
+    from nltk.stem.snowball import EnglishStemmer
+
+    return lru_cache(maxsize=200_000)(EnglishStemmer().stem)

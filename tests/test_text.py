@@ -1,0 +1,181 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kpa_spark.text.claims import is_claim
+from kpa_spark.text.language import other_language
+from kpa_spark.text.markup import GAP, mask
+from kpa_spark.text.minhash import signature
+from kpa_spark.text.run_ons import MAX_WORDS
+from kpa_spark.text.sentences import split
+from kpa_spark.text.tokens import overlap, stems
+from kpa_spark.text.wording import flaws, presentable, proper_names, wordings
+
+PIECES = ["<b>", "<p>", "&amp;", "Fix it", "we are", "Dear X,", "(1)", ". ", ", ", "\n", "; ", "🙂"]
+MESSY = st.text() | st.lists(st.sampled_from([*PIECES, " "]), max_size=25).map("".join)
+ZOOS = "We should ban zoos"
+
+
+def test_overlap_is_shared_stems_over_the_smaller_set():
+    assert stems("The buses aren't running") == {"buse", "not", "run"}
+    assert (
+        overlap(stems("Taxes are rising fast"), stems("a rise in the tax on fuel and cars"))
+        == 2 / 3
+    )
+    assert overlap(stems("it is"), stems("")) == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Dr. Lee pays 3.5% in the U.S. today. Why?",
+            ["Dr. Lee pays 3.5% in the U.S. today.", "Why?"],
+        ),
+        ("(1) Taxes are high (2) Roads are bad", ["Taxes are high", "Roads are bad"]),
+        ("1. more buses\n2. fewer cars\n- cheap rent", ["more buses", "fewer cars", "cheap rent"]),
+        ("FIX THE ROADS, LOWER MY TAXES", ["FIX THE ROADS", "LOWER MY TAXES"]),
+        ("Rent is too high, the buses are late", ["Rent is too high", "the buses are late"]),
+        ("traffic, taxes and cost of housing", ["traffic", "taxes", "cost of housing"]),
+        ("If rent is high, people will leave", ["If rent is high, people will leave"]),
+        ("Parks are clean, safe and green", ["Parks are clean, safe and green"]),
+        (
+            "<p>Rent is <b>high</b> &amp; rising</p><p>Help us</p>",
+            ["Rent is high & rising", "Help us"],
+        ),
+        ("See [our plan](https://example.org/a) **now**", ["See our plan now"]),
+        ("Wages < rent and rent > wages", ["Wages < rent and rent > wages"]),
+        ("> Cars are fine\nNo, cars pollute", ["No, cars pollute"]),
+        (
+            "Dear Mayor Lee,\nPlant trees.\nThanks for your time!\nSincerely,\nJo Doe",
+            ["Plant trees."],
+        ),
+        ("Plant trees\n\nSent from my iPhone", ["Plant trees"]),
+        ("High rents, low wages", ["High rents, low wages"]),
+        ("Thanks for the new library", ["Thanks for the new library"]),
+        ("N/A", []),
+    ],
+)
+def test_sentences(text, expected):
+    assert [sentence.sentence for sentence in split(text)] == expected
+
+
+def test_a_wrapped_line_is_one_sentence():
+    text = "The council promised us a new bridge over the river and\nnever built it."
+    assert [sentence.sentence for sentence in split(text)] == [text]
+
+
+def test_a_long_text_without_stops_loses_no_word():
+    text = " ".join(f"word{chr(97 + n % 26)}" for n in range(500))
+    found = [sentence.sentence.split() for sentence in split(text)]
+    assert max(map(len, found)) <= MAX_WORDS
+    assert [word for sentence in found for word in sentence] == text.split()
+
+
+@given(MESSY)
+def test_offsets_point_into_the_original_in_order(text):
+    masked, position = mask(text), 0
+    assert len(masked) == len(text)
+    for start, end, sentence in split(text):
+        assert position <= start < end <= len(text)
+        assert masked[start:end].replace(GAP, "") == sentence
+        position = end
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("We should ban zoos because cages are cruel.", ["cages are cruel"]),
+        ("I think that zoos protect rare species!", ["zoos protect rare species"]),
+        (
+            "Zoos are cruel because cages are small",
+            ["Zoos are cruel because cages are small", "Zoos are cruel"],
+        ),
+        (
+            "We should ban zoos because they are cruel",
+            ["We should ban zoos because they are cruel"],
+        ),
+        ("They are cruel to animals", []),
+        ("And this harms animals", []),
+        ("Zoos should not be banned.", []),
+        ("animals suffer " * 11, []),
+    ],
+)
+def test_wordings(sentence, expected):
+    assert wordings(sentence, ZOOS) == expected
+
+
+@given(MESSY)
+def test_a_wording_is_a_short_stretch_of_its_sentence(sentence):
+    for wording in wordings(sentence, ZOOS):
+        assert wording in " ".join(sentence.split())
+        assert len(wording.split()) <= 20
+        assert flaws(wording, ZOOS) >= 0
+        assert presentable(wording, {})
+
+
+@pytest.mark.parametrize(
+    "worse",
+    ["My son hates zoos", "Are zoos cruel?", "Zoos killed 12 lions", "Zoos are cruel and dull"],
+)
+def test_a_general_statement_of_one_point_has_the_fewest_flaws(worse):
+    assert flaws("Zoos are cruel", ZOOS) < flaws(worse, ZOOS)
+
+
+def test_capitals_are_kept_for_names_only():
+    names = proper_names(["we love living in Leeds", "the roads of Leeds are bad", "Roads Are Bad"])
+    assert presentable("FIX THE ROADS IN LEEDS", names) == "Fix the roads in Leeds"
+
+
+@pytest.mark.parametrize(
+    "topic", [ZOOS, "Ban zoos", "Homework is useless", "Social media brings more harm than good"]
+)
+def test_claims(topic):
+    assert is_claim(topic)
+
+
+@pytest.mark.parametrize(
+    "topic",
+    [
+        "",
+        "Should we ban zoos?",
+        "Should we ban zoos",
+        "What we can improve",
+        "Housing needs",
+        "$15/hour",
+        "Support services",
+    ],
+)
+def test_questions_and_subjects_are_no_claims(topic):
+    assert not is_claim(topic)
+
+
+@pytest.mark.parametrize(
+    ("text", "language"),
+    [
+        ("Die Mieten in unserer Stadt sind viel zu hoch", "de"),
+        ("Necesitamos más autobuses en el centro de la ciudad", "es"),
+        ("房租太高了", "zh"),
+        ("MORE PARKS, BIKE LANES, LESS CONDOS", None),
+        ("Repair Avenida de las Flores and the plaza", None),
+        ("Traffic", None),
+        ("", None),
+    ],
+)
+def test_other_languages(text, language):
+    assert other_language(text) == language
+
+
+def test_signatures_agree_for_near_copies_only():
+    letter = "Please keep the Oak Street pool open through the winter for our swimming club"
+    agreement = [
+        np.mean(signature(letter) == signature(other))
+        for other in (
+            letter.replace("winter", "wintre!"),
+            "The winter buses on Oak Street run late",
+        )
+    ]
+    assert agreement[0] > 0.7
+    assert agreement[1] < 0.3
+    assert signature("We should ban zoos because cages are cruel", ZOOS) is None
