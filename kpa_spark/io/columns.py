@@ -1,0 +1,68 @@
+"""Finding the wanted columns among a table's."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from kpa_spark.errors import InputError
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A column to read. The first of `names` wins; a tie among the others is an error."""
+
+    names: tuple[str, ...]
+    required: bool = False
+    # The flag that names this column, and what the user passed for it.
+    flag: str | None = None
+    given: str | None = None
+
+    @property
+    def needed(self) -> bool:
+        return self.required or self.given is not None
+
+
+Columns = Mapping[str, Wanted]
+
+
+def locate(columns: Columns, header: Sequence[str], where: str) -> dict[str, int]:
+    """The position in `header` of each wanted column that it has."""
+    positions = {}
+    for role, wanted in columns.items():
+        found = _candidates(wanted, header)
+        if len(found) > 1:
+            names = " and ".join(repr(header[position]) for position in found)
+            same = len({header[position] for position in found}) == 1
+            fix = f"Choose with {wanted.flag}" if wanted.flag and not same else "Rename one"
+            raise InputError(f"{where} has several {role} columns: {names}. {fix}.")
+        if found:
+            positions[role] = found[0]
+    return positions
+
+
+def locate_all(columns: Columns, header: Sequence[str], where: str) -> dict[str, int]:
+    """As `locate`, but a needed column that is missing is an error."""
+    positions = locate(columns, header, where)
+    for role, wanted in columns.items():
+        if wanted.needed and role not in positions:
+            present = ", ".join(repr(name[:40]) for name in header[:20]) or "none"
+            if wanted.given is not None:
+                problem, fix = f"no column {wanted.given!r}", f"Correct {wanted.flag}"
+            else:
+                problem, fix = f"no {role} column", f"Call one {wanted.names[0]!r}"
+                fix += f", or name it with {wanted.flag}" if wanted.flag else ""
+            raise InputError(f"{where} has {problem}. Its columns are: {present}. {fix}.")
+    return positions
+
+
+def _candidates(wanted: Wanted, header: Sequence[str]) -> list[int]:
+    if wanted.given in header:
+        return [position for position, name in enumerate(header) if name == wanted.given]
+    names = [_plain(name) for name in ([wanted.given] if wanted.given else wanted.names)]
+    plain = [_plain(name) for name in header]
+    first = [position for position, name in enumerate(plain) if name in names[:1]]
+    return first or [position for position, name in enumerate(plain) if name in names]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()

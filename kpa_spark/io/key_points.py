@@ -1,0 +1,99 @@
+"""The user's own key points, and the topics and stances that each applies to."""
+
+import logging
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from pyspark.sql import SparkSession
+
+from kpa_spark.config import Input
+from kpa_spark.errors import InputError
+from kpa_spark.io.columns import Wanted
+from kpa_spark.io.reader import DATAFRAME, Table, collect_table
+from kpa_spark.io.stances import STANCE_HINT, STANCES
+from kpa_spark.models.key_point import KeyPoint, generated_id
+
+log = logging.getLogger(__name__)
+
+MAX_LENGTH = 1000
+
+
+def read_key_points(spark: SparkSession, table: Table, settings: Input) -> list[KeyPoint]:
+    columns = {
+        "key_point": Wanted(("key_point", "key_points", "text"), required=True),
+        "key_point_id": Wanted(("key_point_id", "kp_id", "id")),
+        "topic": Wanted(("topic", settings.topic_column or "topic")),
+        "stance": Wanted(("stance", settings.stance_column or "stance")),
+        "parent_id": Wanted(("parent_id",)),
+    }
+    points: list[KeyPoint] = []
+    earlier: dict[str, list[tuple[int, KeyPoint]]] = defaultdict(list)
+    for row in collect_table(spark, table, columns).to_dict("records"):
+        place, wording = f"{row['file']}, line {row['line']}", row["key_point"]
+        if not 0 < len(wording) <= MAX_LENGTH:
+            raise InputError(
+                f"{place}: the key point is empty or over {MAX_LENGTH:,} characters. Write a short "
+                "one or remove the row."
+            )
+        if row["stance"] and row["stance"].lower() not in STANCES:
+            raise InputError(f"{place}: unknown stance {row['stance']!r}; {STANCE_HINT}.")
+        topic, stance = " ".join(row["topic"].split()), STANCES.get(row["stance"].lower(), "")
+        point_id = row["key_point_id"] or generated_id(topic, stance, wording)
+        point = KeyPoint(topic, stance, point_id, wording, row["parent_id"] or None)
+        # A summary repeats a key point that applied to several topics or stances.
+        for line, other in earlier[point_id]:
+            if other.key_point != wording or (other.topic, other.stance) == (topic, stance):
+                raise InputError(
+                    f"{place}: duplicate key point {row['key_point_id'] or wording!r}, also on "
+                    f"line {line}. Remove one, or give each an id of its own."
+                )
+        earlier[point_id].append((row["line"], point))
+        points.append(point)
+    if not points:
+        where = ", ".join(table) if isinstance(table, Sequence) else DATAFRAME
+        raise InputError(f"There are no key points in {where}. Add one per row, below the header.")
+    return points
+
+
+def check_topics(points: Sequence[KeyPoint], topics: Sequence[str]) -> None:
+    named = {point.topic for point in points}
+    if named and "" not in named and named.isdisjoint(topics):
+        raise InputError(
+            f"The key points are for no topic in the input: they have {min(named)!r}, and the "
+            f"input has {repr(topics[0]) if topics[0] else 'none'}. Spell the topics alike, pass "
+            "--topic, or empty the key points' topic column to use them for every topic."
+        )
+
+
+def assign(points: Sequence[KeyPoint], groups: Iterable[tuple[str, str]]) -> list[KeyPoint]:
+    """A copy of each key point for every topic and stance that it applies to.
+
+    A key point whose own topic and stance the input has applies there alone. Otherwise an empty
+    topic or stance stands for all. Arguments without a side get the points of both sides, unless
+    they have points of their own.
+    """
+    present = set(groups)
+    by_topic = defaultdict(list)
+    for point in points:
+        by_topic[point.topic].append(point)
+    assigned = {}
+    for topic, stance in sorted(present):
+        offered = by_topic[topic] + [
+            point for point in by_topic[""] if topic and ("", point.stance) not in present
+        ]
+        fitting = [
+            point
+            for point in offered
+            if point.stance == stance or (not point.stance and (point.topic, "") not in present)
+        ]
+        for point in fitting or ([] if stance else offered):
+            assigned[topic, stance, point.key_point_id] = point._replace(topic=topic, stance=stance)
+    if points and not assigned:
+        raise InputError("The key points are for no stance in the input. Correct their stances.")
+    if unused := {point.key_point_id for point in points} - {key[2] for key in assigned}:
+        log.warning(
+            "%d key points are for a topic or stance that has no arguments, such as %s.",
+            len(unused),
+            min(unused),
+        )
+    return list(assigned.values())
