@@ -16,45 +16,48 @@ class _Section(BaseModel):
 
 
 class Input(_Section):
-    text_column: str | None = Field(None, description="the column that holds the text")
-    id_column: str | None = Field(None, description="the column that holds the ids")
-    topic_column: str | None = Field(None, description="the column that holds the topic")
-    stance_column: str | None = Field(None, description="the column that holds pro or con")
-    topic: str | None = Field(None, description="the topic of the arguments that have none")
+    text_column: str | None = Field(default=None, description="the column that holds the text")
+    id_column: str | None = Field(default=None, description="the column that holds the ids")
+    topic_column: str | None = Field(default=None, description="the column that holds the topic")
+    stance_column: str | None = Field(default=None, description="the column that holds pro or con")
+    topic: str | None = Field(default=None, description="the topic of the arguments that have none")
     format: Literal["csv", "tsv", "jsonl", "parquet"] | None = Field(
-        None, description="the input's format, where its file names do not tell"
+        default=None, description="the input's format, where its file names do not tell"
     )
 
 
 class Text(_Section):
     backend: Literal["python", "spark-nlp"] = Field(
-        "python", description="what finds sentences and stems"
+        default="python", description="what finds sentences and stems"
     )
-    spark_nlp_jar: str | None = Field(None, description="Spark NLP's jar or Maven coordinate")
+    spark_nlp_jar: str | None = Field(
+        default=None, description="Spark NLP's jar or Maven coordinate"
+    )
     other_languages: Literal["reject", "keep"] = Field(
-        "reject", description="what to do with arguments that are not in English"
+        default="reject", description="what to do with arguments that are not in English"
     )
     infer_stance: Literal["auto", "always", "never"] = Field(
-        "auto", description="fill in a missing stance; auto does so where the topic is a claim"
+        default="auto",
+        description="fill in a missing stance; auto does so where the topic is a claim",
     )
-    campaign_size: int = Field(10, ge=2, description="near-copies that make a campaign")
+    campaign_size: int = Field(default=10, ge=2, description="near-copies that make a campaign")
 
 
 class Selection(_Section):
     granularity: Literal["fine", "normal", "coarse"] = Field(
-        "normal", description="how finely points are told apart"
+        default="normal", description="how finely points are told apart"
     )
     max_points: int | None = Field(
-        None, ge=1, description="most key points (default: 10 a side, 60 without sides)"
+        default=None, ge=1, description="most key points (default: 10 a side, 80 without sides)"
     )
     min_points: int | None = Field(
-        None, ge=1, description="fewest key points, if the arguments allow (default: 3)"
+        default=None, ge=1, description="fewest key points, if the arguments allow (default: 3)"
     )
     min_count: int | None = Field(
-        None, ge=1, description="fewest arguments behind a generated key point"
+        default=None, ge=1, description="fewest arguments behind a generated key point"
     )
     sample_size: int = Field(
-        3000, ge=10, le=20_000, description="sentences per topic and stance to select from"
+        default=3000, ge=10, le=20_000, description="sentences per topic and stance to select from"
     )
 
     @model_validator(mode="after")
@@ -66,34 +69,39 @@ class Selection(_Section):
 
 class Matching(_Section):
     matcher: str | None = Field(
-        None, description="encoder, roberta or a folder from `kpa train`; replaces --profile"
+        default=None,
+        description="encoder, roberta or a folder from `kpa train`; replaces --profile",
     )
     pruning: Literal["blend", "overlap", "none"] = Field(
-        "blend", description="what ranks a sentence's key points before scoring"
+        default="blend", description="what ranks a sentence's key points before scoring"
     )
-    top_k: int = Field(2, ge=1, description="key points that pruning keeps per sentence")
-    threshold: float = Field(0.5, gt=0, lt=1, description="least score of a match")
-    chunk_pairs: int = Field(2_000_000, ge=1, description="pairs scored and written at a time")
+    top_k: int = Field(default=2, ge=1, description="key points that pruning keeps per sentence")
+    threshold: float = Field(default=0.5, gt=0, lt=1, description="least score of a match")
+    chunk_pairs: int = Field(
+        default=2_000_000, ge=1, description="pairs scored and written at a time"
+    )
 
 
 class Output(_Section):
     rank_by: Literal["count", "distinct"] = Field(
-        "count", description="rank by arguments, or by distinct texts"
+        default="count", description="rank by arguments, or by distinct texts"
     )
-    compare_by: str | None = Field(None, description="a column whose values to compare")
-    quotes: int = Field(3, ge=0, le=20, description="quotes per key point")
-    track2: bool = Field(False, description="also write KPA-2021's track 2 files")
+    compare_by: str | None = Field(default=None, description="a column whose values to compare")
+    quotes: int = Field(default=3, ge=0, le=20, description="quotes per key point")
+    track2: bool = Field(default=False, description="also write KPA-2021's track 2 files")
 
 
 class Settings(_Section):
     profile: Literal["fast", "balanced"] = Field(
-        "balanced", description="fast uses the small encoder alone; balanced adds RoBERTa"
+        default="balanced", description="fast uses the small encoder alone; balanced adds RoBERTa"
     )
-    device: Literal["auto", "cpu", "cuda"] = Field("auto", description="where the models run")
+    device: Literal["auto", "cpu", "cuda"] = Field(
+        default="auto", description="where the models run"
+    )
     precision: Literal["auto", "full", "half"] = Field(
-        "auto", description="auto is half on CUDA and on CPUs that have bf16"
+        default="auto", description="auto is half on CUDA and on CPUs that have bf16"
     )
-    seed: int = Field(0, ge=0, lt=2**31, description="seeds the sample")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="seeds the sample")
     input: Input = Input()
     text: Text = Text()
     selection: Selection = Selection()

@@ -57,7 +57,7 @@ def test_guarded_cells_are_no_formulas_and_read_back(text):
 
 
 def test_numbers_are_not_guarded():
-    assert csv_text(["a", "b"], [{"a": -1, "b": "-1"}]) == "a,b\r\n-1,'-1\r\n"
+    assert csv_text(["a", "b"], [(-1, "-1")]) == "a,b\r\n-1,'-1\r\n"
 
 
 def test_rows_know_their_first_line():

@@ -48,7 +48,7 @@ class Files:
 
     def walk(self, folder: str) -> list[str]:
         """The files below `folder`, less those that Spark treats as hidden."""
-        found = []
+        found: list[str] = []
         with self._open(folder) as (system, target):
             for entry in system.listStatus(target):
                 path = entry.getPath().toString()

@@ -50,8 +50,7 @@ def add_summary(folder: RunFolder, summary: pd.DataFrame, quotes: int) -> None:
 
 
 def add_csv(folder: RunFolder, name: str, table: pd.DataFrame) -> None:
-    rows = [dict(zip(table, row, strict=True)) for row in table.astype(object).to_numpy()]
-    folder.add_text(name, csv_text(list(table), rows))
+    folder.add_text(name, csv_text(list(table), table.itertuples(index=False)))
 
 
 def add_arguments(folder: RunFolder, arguments: DataFrame, matches: DataFrame) -> None:

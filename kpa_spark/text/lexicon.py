@@ -11,10 +11,10 @@ FINITE_VERBS = frozenset(
 IMPERATIVES = frozenset(
     """
     please need abandon abolish add address adopt allow ban bring build cancel consider continue
-    create cut decrease do eliminate encourage end enforce ensure expand find fix focus fund get give
-    help hire implement improve increase introduce invest keep legalise legalize let listen lower
-    maintain make prohibit promote protect provide put quit raise reduce remove repair repeal replace
-    require restrict spend stop subsidise subsidize support synchronize take widen
+    create cut decrease do eliminate encourage end enforce ensure expand find fix focus fund get
+    give help hire implement improve increase introduce invest keep legalise legalize let listen
+    lower maintain make prohibit promote protect provide put quit raise reduce remove repair repeal
+    replace require restrict spend stop subsidise subsidize support synchronize take widen
     """.split()
 )
 

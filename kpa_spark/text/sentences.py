@@ -44,7 +44,8 @@ _EMPTY_PHRASE = re.compile(
         (?:\ for\ (?:your\ (?:time|attention|consideration)(?:\ and\ \w+)?|listening|reading|asking
           |(?:the|this)\ (?:survey|opportunity.*)))?
       | sincerely | (?:(?:best|kind)\ )?regards | cheers | please | etc | n/?a | none | nothing
-      | no\ comments? | see(?:\ above)? | yes | no | ok(?:ay)? | p\.?s | god\ bless | my\ name\ is(?:\ \S+){1,3}
+      | no\ comments? | see(?:\ above)? | yes | no | ok(?:ay)? | p\.?s
+      | god\ bless | my\ name\ is(?:\ \S+){1,3}
     )\W*""",
     re.IGNORECASE | re.VERBOSE,
 )

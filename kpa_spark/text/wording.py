@@ -40,6 +40,7 @@ _CANNOT_CLOSE = frozenset(
 )
 _OPENS_A_CONDITION = frozenset("if when while although though since unless without with".split())
 _ASKS = frozenset("what how why who where".split())
+_CHATTY = frozenset("already another also really here anymore etc".split())
 _PERSONAL = frozenset("i me my mine you your he she his her".split())
 # With the topic's own words, these say which side the writer is on and nothing about why.
 _VERDICTS = stems(
@@ -49,6 +50,15 @@ _VERDICTS = stems(
     need needs needed think believe really definitely absolutely strongly way people reason reasons
     many get rid remain stay continue
     """
+)
+_VAGUE = stems(
+    """
+    need help please improve improvement fix better problem issue solution concern something thing
+    look forward big major important priority
+    """
+)
+_OPENS_A_FRAGMENT = frozenset(
+    "maybe perhaps already regardless to in on at for by from about".split()
 )
 
 
@@ -73,25 +83,26 @@ def wordings(sentence: str, topic: str) -> list[str]:
 
 def restates(text: str, topic_stems: frozenset[str]) -> bool:
     own = stems(text) - topic_stems
-    return not (own - _VERDICTS if topic_stems else own)
+    return not own - _VAGUE - (_VERDICTS if topic_stems else frozenset())
 
 
-def flaws(wording: str, topic: str) -> float:
+def flaws(wording: str, topic: str, sided: bool = True) -> float:
     """0 for a short, general statement of one point; about 1 more for each fault."""
     found = words(wording)
     topic_stems = stems(topic)
     opening = re.split(r"\b(?:it|its|they|them|their|this|these)\b", wording.lower())[0]
     faults = [
         (0.15, max(0, len(found) - _SHORT)),
-        (1.0, len(found) < 3),
-        (0.5, not topic and not _has_verb(found)),
+        (1.0, max(0, 3 - len(found)) if found[0] not in IMPERATIVES else 2 * (len(found) < 2)),
+        (0.7, not sided and not _has_verb(found)),
         (1.0, not _PERSONAL.isdisjoint(found)),
         (1.5, "?" in wording or found[0] in _ASKS | (FINITE_VERBS - IMPERATIVES)),
-        (1.0, found[0] in _OPENS_A_CONDITION),
+        (1.0, found[0] in _OPENS_A_CONDITION | _OPENS_A_FRAGMENT),
+        (0.5, not _CHATTY.isdisjoint(found)),
         (1.0, bool(re.search(r"\d", wording))),
         (0.5, len(re.findall(r"[,;:(&/\"]|\b(?:and|but|because)\b", wording, re.IGNORECASE))),
         (1.0, opening != wording.lower() and not (stems(opening) & topic_stems)),
-        (1.0, bool(topic) and restates(re.split(r" because | as ", wording)[0], topic_stems)),
+        (1.0, bool(topic_stems) and restates(re.split(r" because | as ", wording)[0], topic_stems)),
     ]
     return sum(weight * fault for weight, fault in faults)
 
@@ -113,7 +124,10 @@ def proper_names(sentences: Iterable[str]) -> dict[str, str]:
 def presentable(wording: str, names: Mapping[str, str]) -> str:
     """In sentence case. Text typed in capitals gets them back only for names."""
     found = re.findall(r"[^\W\d_]+", wording)
-    if 2 * sum(word.isupper() for word in found) > len(found):
+    shouts = any(
+        word.isupper() and word.lower() in STOP_WORDS - {"i", "a", "us", "it"} for word in found
+    )
+    if shouts or 2 * sum(word.isupper() for word in found) > len(found):
         wording = re.sub(r"[^\W\d_]+", lambda word: names.get(word[0], word[0]), wording.lower())
     return wording[0].upper() + wording[1:]
 

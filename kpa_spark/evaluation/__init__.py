@@ -1,0 +1,1 @@
+"""Measures of matching, grouping and hierarchy."""

@@ -1,0 +1,1 @@
+"""Encoders, matchers and their weights. Nothing here imports Spark."""

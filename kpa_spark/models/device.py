@@ -1,0 +1,58 @@
+"""Where a model runs, in which precision and on how many threads."""
+
+import os
+from dataclasses import dataclass
+
+import torch
+
+from kpa_spark.errors import InputError
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str = "cpu"
+    dtype: torch.dtype = torch.float32
+
+    @property
+    def token_budget(self) -> int:
+        """Tokens per batch: enough to fill a GPU, few enough to stay in a CPU's cache."""
+        return 2048 if self.name == "cpu" else 32768
+
+
+def choose_device(gpu: str | None = None, precision: str = "auto") -> Device:
+    """The GPU at address `gpu`, or the CPU, in half precision where that is the faster."""
+    if gpu is None:
+        half = precision == "half" or (precision == "auto" and cpu_has_bf16())
+        return Device("cpu", torch.bfloat16 if half else torch.float32)
+    if not torch.cuda.is_available():
+        raise InputError(
+            "A GPU was asked for, but torch finds no CUDA device. Install the NVIDIA driver and "
+            "a CUDA build of torch, or pass --device cpu."
+        )
+    index = cuda_index(gpu, os.environ.get("CUDA_VISIBLE_DEVICES"))
+    return Device(f"cuda:{index}", torch.float32 if precision == "full" else torch.float16)
+
+
+def cuda_index(address: str, visible: str | None) -> int:
+    """Spark's address counts the host's GPUs; torch counts only the visible ones."""
+    listed = [entry.strip() for entry in (visible or "").split(",")]
+    if address in listed:
+        return listed.index(address)
+    if not address.isdigit():
+        raise InputError(
+            f"Spark assigned the GPU {address!r}, which CUDA_VISIBLE_DEVICES does not list. "
+            "Make the discovery script print GPU indices."
+        )
+    return int(address)
+
+
+def cpu_has_bf16() -> bool:
+    """Without these instructions bf16 is emulated, several times slower than fp32."""
+    probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
+    return any(getattr(torch.cpu, probe, lambda: False)() for probe in probes)
+
+
+def limit_threads(count: int) -> None:
+    os.environ["RAYON_NUM_THREADS"] = str(count)
+    os.environ["TOKENIZERS_PARALLELISM"] = str(count > 1).lower()
+    torch.set_num_threads(count)

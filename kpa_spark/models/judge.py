@@ -1,0 +1,86 @@
+"""The matcher turned on key points themselves, to merge and to nest them."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kpa_spark.models.blend import OPEN_RIVAL
+from kpa_spark.models.matcher import Matcher
+from kpa_spark.text.tokens import overlaps, stems
+
+if TYPE_CHECKING:
+    from kpa_spark.models.cross_encoder import CrossEncoder
+    from kpa_spark.models.encoder import Encoder
+
+_NEIGHBOURS = 3
+_HOPELESS = 0.15
+
+
+class Judge:
+    """Works within one topic, and embeds no text and scores no pair twice."""
+
+    def __init__(
+        self,
+        topic: str,
+        sided: bool,
+        matcher: Matcher,
+        encoder: "Encoder",
+        cross_encoder: "CrossEncoder | None",
+    ) -> None:
+        self.topic, self.sided = topic, sided
+        self._matcher, self._encoder, self._cross_encoder = matcher, encoder, cross_encoder
+        self._vectors: dict[str, np.ndarray] = {}
+        self._logits: dict[tuple[str, str], float] = {}
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
+        self._vectors.update(zip(new, self._encoder.embed_within(self.topic, new), strict=True))
+        return np.stack([self._vectors[text] for text in texts])
+
+    def cheaply(
+        self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]
+    ) -> np.ndarray:
+        """The probability that each text makes each point, without the cross-encoder."""
+        return self._matcher.pruning.probability(self._signals(texts, vectors, points))
+
+    def among(self, texts: Sequence[str]) -> np.ndarray:
+        """At [i, j], the probability that text i makes key point j; 0 unless they are close."""
+        signals = self._signals(texts, self.vectors(texts), texts)
+        cheap = self._matcher.pruning.probability(signals)
+        np.fill_diagonal(cheap, 0)
+        nearest = np.argsort(np.argsort(-cheap, axis=1, kind="stable"), axis=1) < _NEIGHBOURS
+        close = (nearest | nearest.T) & (cheap >= _HOPELESS)
+        if self._cross_encoder is None:
+            return cheap * close
+
+        pairs = [(texts[first], texts[second]) for first, second in np.argwhere(close)]
+        signals |= {"logit": np.zeros(cheap.shape), "rival": np.full(cheap.shape, OPEN_RIVAL)}
+        signals["logit"][close] = self.read(pairs)
+        return self._matcher.blend.probability(signals) * close
+
+    def read(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
+        """The cross-encoder's logit for each text and key point; 0 where there is no such model."""
+        if self._cross_encoder is None:
+            return np.zeros(len(pairs))
+        keys = [(text.lower(), point.lower()) for text, point in pairs]
+        new = [key for key in dict.fromkeys(keys) if key not in self._logits]
+        scored = self._cross_encoder.score([key[0] for key in new], [key[1] for key in new])
+        self._logits.update(zip(new, map(float, scored), strict=True))
+        return np.array([self._logits[key] for key in keys])
+
+    def already_read(self, point: str) -> list[dict[str, object]]:
+        """The texts that have a logit for this key point, which matching need not score again."""
+        return [
+            {"sentence": text, "logit": logit}
+            for (text, other), logit in self._logits.items()
+            if other == point.lower()
+        ]
+
+    def _signals(
+        self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]
+    ) -> dict[str, np.ndarray]:
+        return {
+            "cosine": vectors @ self.vectors(points).T,
+            "overlap": overlaps(list(map(stems, texts)), list(map(stems, points))),
+        }

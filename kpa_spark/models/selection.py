@@ -1,0 +1,128 @@
+"""Key points from a sample of sentences: cluster, name, then keep the names that add something."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from kpa_spark.config import Selection
+from kpa_spark.models.judge import Judge
+from kpa_spark.models.naming import Name, Sample, name_clusters
+
+if TYPE_CHECKING:
+    from kpa_spark.models.cross_encoder import CrossEncoder
+
+
+@dataclass(frozen=True)
+class Grain:
+    # Clusters join while the mean cosine between their sentences is above this.
+    cosine: float
+    # A point needs this share of the sentences to itself.
+    support: float
+    # A point goes if more than this share of its sentences also match a larger point.
+    shared: float
+    most_points: int
+
+
+# One side of a debate has a handful of points. An open question has dozens, on many subjects.
+SIDED = {
+    "coarse": Grain(0.3, 0.05, 0.3, 5),
+    "normal": Grain(0.4, 0.03, 0.35, 10),
+    "fine": Grain(0.52, 0.01, 0.8, 20),
+}
+OPEN = {
+    "coarse": Grain(0.35, 0.008, 0.4, 20),
+    "normal": Grain(0.5, 0.002, 0.7, 80),
+    "fine": Grain(0.62, 0.001, 0.9, 160),
+}
+_SAME = 0.7
+_MATCH = 0.5
+_MOST_FLAWS = 1.5
+
+
+def least_points(settings: Selection) -> int:
+    return settings.min_points or min(3, settings.max_points or 3)
+
+
+def select(
+    sample: Sample,
+    seeds: Sequence[str],
+    settings: Selection,
+    judge: Judge,
+    quality: "CrossEncoder",
+) -> list[tuple[Name, float]]:
+    """The seeds and then the points found, each with the weight of the sentences that it gets."""
+    grain = (SIDED if judge.sided else OPEN)[settings.granularity]
+    least = least_points(settings)
+    most = settings.max_points or max(grain.most_points, least)
+    needed = max(1.5, grain.support * sample.weights.sum())
+
+    clusters = _clusters(sample, grain.cosine, 2 * (settings.min_points or 0))
+    large = sum(sample.weights[members].sum() >= max(2, needed / 2) for members in clusters)
+    found = name_clusters(clusters[: max(min(large, 2 * most), 3 * least)], sample, judge, quality)
+    sound = [name for name in found if name.flaws <= _MOST_FLAWS]
+    names = [*map(Name, seeds), *(sound if len(sound) >= 2 * least else found)]
+    if not names:
+        return []
+    names = _without_repeats(names, judge)
+    scores = judge.cheaply(sample.sentences, sample.vectors, [name.wording for name in names])
+    kept = _worthwhile(names, scores, sample.weights, needed, grain.shared, range(least, most))
+    own, _ = _support(scores[:, kept], sample.weights)
+    return [(names[at], weight) for at, weight in zip(kept, own, strict=True)]
+
+
+def _worthwhile(
+    names: list[Name],
+    scores: np.ndarray,
+    weights: np.ndarray,
+    needed: float,
+    most_shared: float,
+    size: range,
+) -> list[int]:
+    """Drop the point that adds least, until each that is left has enough sentences of its own."""
+    kept = list(range(len(names)))
+    while len(kept) > size.start:
+        own, shared = _support(scores[:, kept], weights)
+        weak = (own - shared < needed) | (shared > most_shared * own) | (len(kept) > size.stop)
+        weak &= [names[at].source is not None for at in kept]
+        if not weak.any():
+            break
+        del kept[np.where(weak, own - shared + own / 1000, np.inf).argmin()]
+    return kept
+
+
+def _clusters(sample: Sample, cosine: float, fewest: int) -> list[np.ndarray]:
+    """Average linkage. The members of each cluster, the heaviest cluster first."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    if len(sample.sentences) == 1:
+        return [np.array([0])]
+    distances = 1 - sample.vectors @ sample.vectors.T
+    tree = linkage(distances[np.triu(np.ones(distances.shape, bool), 1)].clip(0), "average")
+    labels = fcluster(tree, 1 - cosine, "distance")
+    if labels.max() < fewest:
+        labels = fcluster(tree, fewest, "maxclust")
+    clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    return sorted(clusters, key=lambda members: -sample.weights[members].sum())
+
+
+def _without_repeats(names: list[Name], judge: Judge) -> list[Name]:
+    """Of two names that each make the other's point, the later goes."""
+    makes = judge.among([name.wording for name in names])
+    same = np.minimum(makes, makes.T) >= _SAME
+    kept: list[int] = []
+    for at, name in enumerate(names):
+        spelled_alike = any(names[other].wording.lower() == name.wording.lower() for other in kept)
+        if name.source is None or not (spelled_alike or same[at, kept].any()):
+            kept.append(at)
+    return [names[at] for at in kept]
+
+
+def _support(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The weight of the sentences that match each point best, and of those that match a larger."""
+    best, matches = scores.argmax(axis=1), scores >= _MATCH
+    own = np.bincount(best, weights * matches.any(axis=1), minlength=scores.shape[1])
+    size = np.argsort(np.argsort(own, kind="stable"))
+    shared = (matches & (size[None, :] > size[best, None])).any(axis=1)
+    return own, np.bincount(best, weights * shared, minlength=scores.shape[1])

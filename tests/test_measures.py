@@ -1,0 +1,112 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.stats import binomtest, fisher_exact
+
+from kpa_spark.evaluation.grouping import grouping_scores
+from kpa_spark.evaluation.hierarchy import found_relations, labelled_relations, relation_scores
+from kpa_spark.evaluation.matching import mean_average_precision
+from kpa_spark.models.hierarchy import ancestors, nest
+from kpa_spark.models.intervals import subset_p_values, wilson
+
+
+def pairs(rows):
+    table = pd.DataFrame(rows, columns=["arg_id", "key_point_id", "label"])
+    return table.astype({"label": float}).assign(topic="t", stance="pro")
+
+
+def test_the_published_predictions_get_the_published_figures(kpa, data):
+    folder = data / "argkp2021"
+    predictions = folder / "modern_talking_roberta_dev.json"
+    status, out, _ = kpa("evaluate", "matching", predictions, "--data", folder, "--json")
+    assert status == 0
+    assert {name: round(value, 5) for name, value in json.loads(out).items()} == {
+        "strict": 0.69244,
+        "relaxed": 0.94298,
+        "original_strict": 0.87925,
+        "original_relaxed": 0.98377,
+    }
+
+
+def test_mean_average_precision_by_hand():
+    labels = pairs([(f"a{n}", "k", label) for n, label in enumerate([1, None, 1, 0, 0, 0, 1])])
+    scores = {f"a{n}": {"k": 0.9 - n / 10} for n in range(7)}
+    assert mean_average_precision(labels, scores) == pytest.approx(
+        {"original_strict": 5 / 6, "strict": 5 / 9, "original_relaxed": 1, "relaxed": 1}
+    )
+
+
+def test_a_missing_prediction_in_the_top_half_is_a_confident_error():
+    labels = pairs([(f"a{n}", "k", 1) for n in range(4)])
+    figures = mean_average_precision(labels, {"a0": {"k": 0.5}})
+    assert (figures["original_strict"], figures["strict"]) == (0.5, 0.25)
+
+
+@given(st.lists(st.tuples(st.sampled_from([0, 1, None]), st.integers(1, 9)), min_size=2))
+def test_precision_is_bounded_and_depends_on_order_alone(rows):
+    labels = pairs([(str(n), "k", label) for n, (label, _) in enumerate(rows)])
+    first, second = (
+        mean_average_precision(labels, {str(n): {"k": s / by} for n, (_, s) in enumerate(rows)})
+        for by in (10, 77)
+    )
+    assert first == second
+    assert 0 <= first["strict"] <= first["original_strict"] <= 1 + 1e-9
+    assert first["strict"] <= first["relaxed"] + 1e-9
+
+
+def test_grouping_by_hand():
+    experts = {"a": "x", "b": "x", "c": "x", "d": "x", "e": "y", "f": "y"}
+    labels = pairs(
+        [*((arg, point, 1) for arg, point in experts.items()), ("g", "x", 1), ("g", "y", 1)]
+    )
+    found = [("a", "p", 0.9), ("a", "q", 0.6), ("b", "p", 0.9), ("c", "q", 0.9), ("d", "q", 0.9)]
+    matches = pd.DataFrame([*found, ("g", "p", 0.9)], columns=["arg_id", "key_point_id", "score"])
+    [scores] = grouping_scores(labels, matches).to_dict("records")
+    assert (scores["f1"], scores["coverage"], scores["repeats"]) == pytest.approx((2 / 3, 0.5, 0.5))
+
+
+@given(st.lists(st.sampled_from("xyz"), min_size=4))
+def test_the_experts_own_grouping_is_perfect(experts):
+    labels = pairs([(str(n), point, 1) for n, point in enumerate(experts)])
+    [scores] = grouping_scores(labels, labels.assign(score=1)).to_dict("records")
+    assert (scores["f1"], scores["coverage"], scores["repeats"]) == (1, 1, 0)
+
+
+def test_relations_are_transitive():
+    labelled = labelled_relations([[0], [1, 2], [3]], [[0, 1], [1, 2]])
+    assert labelled == {(1, 0), (2, 0), (1, 2), (2, 1), (3, 0), (3, 1), (3, 2)}
+    found = found_relations([None, 0, None, 1])
+    assert relation_scores([found], [labelled]) == {"precision": 1, "recall": 3 / 7, "f1": 0.6}
+
+
+@given(st.dictionaries(st.integers(0, 6), st.none() | st.integers(0, 7)))
+def test_any_parent_links_become_a_forest(parents):
+    lineages = ancestors(parents)
+    for key, above in lineages.items():
+        assert key not in above
+        if above:
+            assert above == [parents[key], *lineages[above[0]]]
+
+
+def test_the_specific_point_nests_under_the_general_one():
+    makes = np.array([[0, 0.9, 0], [0.6, 0, 0], [0.1, 0.1, 0]])
+    assert nest(["Main Street floods", "Floods are common", "Rent is high"], makes, [0] * 3) == [
+        1,
+        None,
+        None,
+    ]
+
+
+@given(st.integers(1, 500).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n))))
+def test_intervals_are_wilson_s(case):
+    expected = binomtest(*case).proportion_ci(method="wilson")
+    assert wilson(*case) == pytest.approx((expected.low, expected.high), abs=1e-6)
+
+
+def test_subset_p_values_double_fisher_s_one_sided_test():
+    one_sided = fisher_exact([[30, 70], [20, 180]], alternative="greater").pvalue
+    assert subset_p_values(30, 100, 50, 300) == pytest.approx(2 * one_sided)

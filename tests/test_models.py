@@ -1,0 +1,140 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kpa_spark.errors import InputError
+from kpa_spark.models.batching import length_batches
+from kpa_spark.models.device import choose_device, cpu_has_bf16, cuda_index
+from kpa_spark.models.folder import open_model
+from kpa_spark.models.hub import fetch_base
+from kpa_spark.models.matcher import open_matcher
+from kpa_spark.stages.worker import Worker
+
+SENTENCES = [
+    "nobody can pay attention in class while a phone keeps buzzing in their pocket",
+    "PHONES GET STOLEN",
+    "pupils look up answers during exams",
+]
+POINTS = ["Phones distract from learning"] * 3
+FULL = Worker("cpu", "full")
+
+
+@pytest.fixture(scope="module")
+def roberta():
+    return FULL.cross_encoder(open_matcher("roberta").cross_encoder)
+
+
+@given(st.lists(st.integers(1, 80)), st.integers(80, 600))
+def test_batches_hold_each_row_once_within_the_budget(lengths, budget):
+    batches = list(length_batches(lengths, budget))
+    assert sorted(row for batch in batches for row in batch) == list(range(len(lengths)))
+    assert all(len(batch) * max(lengths[row] for row in batch) <= budget for batch in batches)
+
+
+def test_scores_equal_those_of_the_plain_model_one_pair_at_a_time(roberta):
+    with torch.no_grad():
+        plain = [
+            roberta.model(
+                **roberta.tokenizer(a.lower(), b.lower(), return_tensors="pt")
+            ).logits.item()
+            for a, b in zip(SENTENCES, POINTS, strict=True)
+        ]
+    scores = roberta.score(SENTENCES, POINTS)
+    assert scores == pytest.approx(plain, abs=1e-3)
+    assert scores[0] > 0 > scores[1]
+
+
+def test_half_precision_changes_scores_little(roberta):
+    half = Worker("cpu", "half").cross_encoder(open_matcher("roberta").cross_encoder)
+    assert half.model.dtype == torch.bfloat16
+    assert half.score(SENTENCES, POINTS) == pytest.approx(roberta.score(SENTENCES, POINTS), abs=0.3)
+
+
+def test_a_model_is_loaded_once_per_process(roberta):
+    assert Worker("cpu", "full").cross_encoder(open_matcher("roberta").cross_encoder) is roberta
+
+
+def test_vectors_have_the_topic_projected_out():
+    encoder = FULL.encoder(open_matcher("encoder").encoder)
+    vectors = encoder.embed_within(["Ban phones", "Ban phones", ""], SENTENCES)
+    assert np.linalg.norm(vectors, axis=1) == pytest.approx(1, abs=1e-4)
+    assert vectors[:2] @ encoder.embed(["Ban phones"])[0] == pytest.approx(0, abs=1e-4)
+    assert vectors[2] == pytest.approx(encoder.embed(SENTENCES[2:])[0], abs=1e-4)
+
+
+def test_the_quality_model_prefers_an_argument_to_a_shrug():
+    model = FULL.cross_encoder(open_model("quality", "quality"))
+    good, bad = model.score(
+        ["Zoos protect endangered species from extinction", "i dunno lol"], ["", ""]
+    )
+    assert good > bad
+
+
+def test_precision_follows_the_cpu():
+    assert choose_device().dtype == (torch.bfloat16 if cpu_has_bf16() else torch.float32)
+    assert choose_device(precision="full").dtype == torch.float32
+
+
+@pytest.mark.parametrize(
+    ("worker", "assigned", "visible", "address"),
+    [
+        (Worker("auto", local=False), ["3"], True, "3"),
+        (Worker("auto", local=False), [], True, None),
+        (Worker("auto", local=True), [], True, "0"),
+        (Worker("auto", local=True), [], False, None),
+        (Worker("cpu", local=False), ["3"], True, None),
+    ],
+)
+def test_a_task_takes_the_gpu_that_spark_assigned(worker, assigned, visible, address):
+    assert worker.gpu(assigned, visible) == address
+
+
+def test_a_gpu_that_was_asked_for_is_never_replaced_by_the_cpu(monkeypatch):
+    with pytest.raises(InputError, match="assigned no GPU"):
+        Worker("cuda", local=False).gpu([], True)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(InputError, match="--device cpu"):
+        Worker("cuda").choose_device()
+
+
+def test_gpu_addresses_are_counted_among_the_visible_ones():
+    assert [cuda_index("3", None), cuda_index("3", "2,3"), cuda_index("GPU-a", "GPU-a")] == [
+        3,
+        1,
+        0,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"format_version": 99}, "Upgrade"), ({"kind": "stance"}, "holds a stance model")],
+)
+def test_a_model_folder_is_checked(tmp_path, change, message):
+    shipped = open_model("quality", "quality")
+    shutil.copytree(shipped.path, tmp_path, dirs_exist_ok=True)
+    (tmp_path / "model.json").write_text(json.dumps(shipped.spec | change))
+    with pytest.raises(InputError, match=message):
+        open_model(str(tmp_path), "quality")
+
+
+def test_a_pickled_base_model_is_refused(tmp_path):
+    for name in ("config.json", "tokenizer.json", "pytorch_model.bin"):
+        (tmp_path / name).touch()
+    with pytest.raises(InputError, match="safetensors"):
+        fetch_base(str(tmp_path))
+
+
+@pytest.mark.parametrize(
+    ("modules", "absent"),
+    [("models.cross_encoder, kpa_spark.models.selection", "pyspark"), ("api", "torch")],
+)
+def test_models_need_no_spark_and_the_driver_no_torch(modules, absent):
+    code = f"import sys, kpa_spark.{modules}; print({absent!r} in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
