@@ -1,0 +1,141 @@
+"""`kpa evaluate`."""
+
+import argparse
+import json
+from typing import TYPE_CHECKING, Any
+
+from kpa_spark.errors import InputError
+from kpa_spark.models.folder import open_model
+from kpa_spark.models.matcher import open_matcher
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from pyspark.sql import SparkSession
+
+Figures = dict[str, float]
+
+
+def add_commands(commands: Any) -> None:
+    summary = "measure results and models against labelled data"
+    parser = commands.add_parser("evaluate", help=summary, description=summary)
+    measures = parser.add_subparsers(dest="measure", required=True, metavar="MEASURE")
+    argkp = "a folder with ArgKP-2021's arguments_, key_points_ and labels_ files"
+    for name, measure, about, data in (
+        ("matching", _matching, "mean average precision of predictions, both metrics", argkp),
+        ("grouping", _grouping, "F1, coverage and repeats of a run's key points", argkp),
+        ("hierarchy", _hierarchy, "F1 of a matcher's nesting", "ThinkP.jsonl"),
+        ("stance", _stance, "accuracy on ArgQ's test topics", "ArgQ's CSV file"),
+        ("quality", _quality, "correlation on ArgQ's test topics", "ArgQ's CSV file"),
+    ):
+        command = measures.add_parser(name, help=about, description=about)
+        command.set_defaults(run=_run, figures=measure)
+        if data == argkp:
+            predictions = "predictions.json, or " if name == "matching" else ""
+            command.add_argument("result", metavar="RESULT", help=f"{predictions}a run folder")
+            command.add_argument("--split", default="dev", help="which files (default: dev)")
+        else:
+            shipped = "roberta" if name == "hierarchy" else name
+            command.add_argument("--model", default=shipped, help="a folder from `kpa train`")
+        if name == "stance":
+            command.add_argument("--except-topics", metavar="FILE", help="skip this table's topics")
+        command.add_argument("--data", required=True, help=data)
+        command.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from kpa_spark.cli.session import spark_session
+
+    with spark_session() as spark:
+        figures = arguments.figures(spark, arguments)
+    if arguments.json:
+        print(json.dumps(figures))
+    else:
+        print("\n".join(f"{name:<18}{value:.5f}" for name, value in figures.items()))
+
+
+def _matching(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
+    from kpa_spark.evaluation.matching import mean_average_precision
+    from kpa_spark.io.datasets import read_predictions
+
+    predictions = read_predictions(spark, arguments.result)
+    pairs = _labels_for(spark, arguments, set(predictions))
+    if {key for scores in predictions.values() for key in scores}.isdisjoint(pairs["key_point_id"]):
+        raise InputError(
+            f"{arguments.result} scores none of the labelled key points. Run `kpa match` with "
+            "them, or measure generated key points with `kpa evaluate grouping`."
+        )
+    return dict(sorted(mean_average_precision(pairs, predictions).items(), reverse=True))
+
+
+def _grouping(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
+    from kpa_spark.evaluation.grouping import grouping_scores
+    from kpa_spark.result import Result
+    from kpa_spark.stages.rank import to_pandas
+
+    result = Result(spark, arguments.result)
+    pairs = _labels_for(spark, arguments, set(to_pandas(result.arguments)["arg_id"]))
+    groups = grouping_scores(pairs, to_pandas(result.matches))
+    return {name: float(groups[name].mean()) for name in ("f1", "coverage", "repeats")}
+
+
+def _labels_for(
+    spark: "SparkSession", arguments: argparse.Namespace, arg_ids: set[str]
+) -> "pd.DataFrame":
+    from kpa_spark.io.datasets import read_labelled_pairs
+
+    pairs = read_labelled_pairs(spark, arguments.data, arguments.split)
+    if arg_ids.isdisjoint(pairs["arg_id"]):
+        raise InputError(
+            f"{arguments.result} has none of the {arguments.split} arguments in {arguments.data}. "
+            "Check --split."
+        )
+    return pairs
+
+
+def _hierarchy(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
+    from kpa_spark.evaluation.hierarchy import found_relations, labelled_relations, relation_scores
+    from kpa_spark.io.datasets import read_thinkp
+    from kpa_spark.models.hierarchy import nest
+    from kpa_spark.stages.worker import Worker
+
+    matcher = open_matcher(arguments.model)
+    found, labelled = [], []
+    for texts, clusters, edges in read_thinkp(spark, arguments.data).to_numpy():
+        makes = Worker().judge("", False, matcher).among(texts)
+        found.append(found_relations(nest(texts, makes, [0] * len(texts))))
+        labelled.append(labelled_relations(clusters, edges))
+    return relation_scores(found, labelled)
+
+
+def _stance(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
+    from kpa_spark.io.columns import Wanted
+    from kpa_spark.io.reader import collect_table
+    from kpa_spark.stages.worker import Worker
+
+    model, rows = open_model(arguments.model, "stance"), _argq_test(spark, arguments.data)
+    if arguments.except_topics:
+        columns = {"topic": Wanted(("topic",), required=True)}
+        skipped = collect_table(spark, [arguments.except_topics], columns)["topic"]
+        rows = rows[~rows["topic"].isin(skipped)]
+    logits = Worker().cross_encoder(model).score(list(rows["text"]), list(rows["topic"]))
+    right = (rows["stance"] == 1) == (logits > 0)
+    return {"accuracy": right.mean(), "worst_topic": right.groupby(rows["topic"]).mean().min()}
+
+
+def _quality(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
+    import numpy as np
+
+    from kpa_spark.stages.worker import Worker
+
+    model, rows = open_model(arguments.model, "quality"), _argq_test(spark, arguments.data)
+    logits = Worker().cross_encoder(model).score(list(rows["text"]), [""] * len(rows))
+    return {"pearson": float(np.corrcoef(logits, rows["quality"])[0, 1])}
+
+
+def _argq_test(spark: "SparkSession", path: str) -> "pd.DataFrame":
+    from kpa_spark.io.datasets import read_argq
+
+    rows = read_argq(spark, path)
+    if not (rows["split"] == "test").any():
+        raise InputError(f"{path} has no row whose set is 'test'. Mark the rows to measure on.")
+    return rows[rows["split"] == "test"]

@@ -1,0 +1,153 @@
+"""The method: the stages in their order."""
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from kpa_spark.io import outputs
+from kpa_spark.io.arguments import (
+    argument_columns,
+    as_arguments,
+    check_arguments,
+    fingerprint,
+    no_usable_rows,
+)
+from kpa_spark.io.key_points import assign, check_topics, read_key_points
+from kpa_spark.io.reader import Table, read_table
+from kpa_spark.models.hub import fetch_base
+from kpa_spark.models.key_point import KeyPoint
+from kpa_spark.run import Run, digest
+from kpa_spark.stages import rank
+from kpa_spark.stages.compare import check_subsets, compare
+from kpa_spark.stages.duplicates import find_campaigns, mark_duplicates
+from kpa_spark.stages.encode import encode, implied_subject
+from kpa_spark.stages.prune import count_possible, prune
+from kpa_spark.stages.quotes import with_quotes
+from kpa_spark.stages.score import best_sentences, score
+from kpa_spark.stages.select import Selector, sample
+from kpa_spark.stages.sentences import sentence_rows, split_sentences, tally_rows
+from kpa_spark.stages.stance import infer_stance
+
+
+def run_pipeline(run: Run, inputs: Table, key_points: Table | None, seeds: Table | None) -> None:
+    settings, matcher, worker, store = run.settings, run.matcher, run.worker, run.folder.store
+
+    with run.stage("read"):
+        rows, given = _read(run, inputs, seeds if key_points is None else key_points)
+        run.inputs["seeded"] = seeds is not None
+        if run.folder.holds(run.fingerprint):
+            return
+        for model in matcher.folders:
+            fetch_base(model.base)
+    with run.stage("sentences"):
+        arguments = _usable(run, split_sentences(rows, run.backend, settings.text.other_languages))
+    with run.stage("duplicates"):
+        arguments = store("duplicates", mark_duplicates(arguments, store))
+        campaigns = find_campaigns(arguments, settings.text.campaign_size)
+    with run.stage("stance"):
+        mode = settings.text.infer_stance
+        arguments = infer_stance(arguments, mode, run.stance_model, worker, store)
+        sentences = sentence_rows(arguments)
+    with run.stage("encode"):
+        subject = implied_subject(arguments)
+        encoded = store("encoded", encode(sentences, subject, run.backend, matcher.encoder, worker))
+    with run.stage("select"):
+        selected = _select(
+            run, arguments, sentences, encoded, subject, given, generate=key_points is None
+        )
+        points = rank.to_pandas(run.backend.with_stems(selected.drop("read"), "key_point"))
+    with run.stage("prune"):
+        pairs = store("pairs", prune(encoded, points, matcher.pruning, settings.matching))
+        run.counts["pairs_possible"] = count_possible(encoded, points)
+        run.counts["pairs_after_pruning"] = pairs.count()
+    with run.stage("score"):
+        chunk = settings.matching.chunk_pairs
+        scores, run.counts["pairs_scored"] = score(pairs, selected, matcher, chunk, worker, store)
+        scores = store("scores", best_sentences(sentences, scores))
+    with run.stage("rank"):
+        is_match = F.col("score") >= settings.matching.threshold
+        points = rank.supported(points, scores.where(is_match), settings.selection)
+        scores = rank.only_for(scores, points)
+        matches = store("matches", scores.where(is_match))
+        groups = rank.coverage(arguments, matches)
+        summary = rank.rank(points, matches, groups, settings.output.rank_by)
+        summary = with_quotes(summary, matches, settings.output.quotes)
+    with run.stage("write"):
+        _write(run, summary, groups, campaigns, arguments, matches, scores)
+    run.folder.publish(run.manifest())
+
+
+def _read(run: Run, inputs: Table, key_points: Table | None) -> tuple[DataFrame, list[KeyPoint]]:
+    settings, compare_by = run.settings.input, run.settings.output.compare_by
+    given = [] if key_points is None else read_key_points(run.spark, key_points, settings)
+    columns = argument_columns(settings, compare_by)
+    table = read_table(run.spark, inputs, columns, settings.format, skip=run.folder.path)
+    rows = run.folder.store("rows", as_arguments(table, settings.topic))
+    check_topics(given, check_arguments(rows, settings.topic))
+    if compare_by:
+        check_subsets(rows, compare_by)
+    run.paths = [] if isinstance(inputs, DataFrame) else list(inputs)
+    run.inputs |= {
+        "fingerprint": fingerprint(rows),
+        "key_points": digest(given) if given else None,
+    }
+    return rows, given
+
+
+def _usable(run: Run, rows: DataFrame) -> DataFrame:
+    rows = run.folder.store("sentences", rows)
+    counts, run.other_languages = tally_rows(rows)
+    if not counts["rows_kept"]:
+        raise no_usable_rows(rows)
+    run.counts |= counts
+    outputs.add_rejects(run.folder, rows.where(F.col("reason").isNotNull()))
+    return rows.where(F.col("reason").isNull())
+
+
+def _select(
+    run: Run,
+    arguments: DataFrame,
+    sentences: DataFrame,
+    encoded: DataFrame,
+    subject: str,
+    given: list[KeyPoint],
+    generate: bool,
+) -> DataFrame:
+    settings = run.settings.selection
+    groups = [tuple(row) for row in arguments.select("topic", "stance").distinct().collect()]
+    drawn = None
+    if generate:
+        fetch_base(run.quality_model.base)
+        drawn = sample(sentences, encoded, settings.sample_size, run.settings.seed)
+    nest = run.command == "summarize"
+    selector = Selector(run.matcher, run.quality_model, settings, run.worker, subject, nest)
+    points = selector.key_points(run.spark, drawn, assign(given, groups), len(groups))
+    return run.folder.store("key-points", points)
+
+
+def _write(
+    run: Run,
+    summary: pd.DataFrame,
+    groups: pd.DataFrame,
+    campaigns: pd.DataFrame,
+    arguments: DataFrame,
+    matches: DataFrame,
+    scores: DataFrame,
+) -> None:
+    folder, settings = run.folder, run.settings.output
+    run.counts |= {
+        "arguments_matched": int(groups["matched"].sum()),
+        "stances_inferred": int(groups["stances_inferred"].sum()),
+        "campaigns": len(campaigns),
+        "key_points": len(summary),
+    }
+    outputs.add_summary(folder, summary, settings.quotes)
+    outputs.add_csv(folder, "coverage.csv", groups)
+    outputs.add_csv(folder, "campaigns.csv", campaigns)
+    outputs.add_arguments(folder, arguments, matches)
+    if settings.compare_by:
+        outputs.add_csv(folder, "comparison.csv", compare(summary, arguments, matches))
+    if run.command == "match" or settings.track2:
+        outputs.add_predictions(folder, scores)
+    if settings.track2:
+        outputs.add_track2_key_points(folder, summary)

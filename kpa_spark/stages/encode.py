@@ -1,0 +1,55 @@
+"""Give each distinct sentence its stems and its vector."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from kpa_spark.models.folder import ModelFolder
+from kpa_spark.stages.backends import TextBackend
+from kpa_spark.stages.sentences import single_spaced
+from kpa_spark.stages.worker import Worker, pack, spread
+from kpa_spark.text.tokens import words
+from kpa_spark.text.wording import proper_names
+
+_TEXTS_READ = 2000
+_LEAST_MENTIONS, _LEAST_SHARE = 10, 0.1
+
+
+def implied_subject(arguments: DataFrame) -> str:
+    """The names that many arguments without a topic mention, such as their town's.
+
+    Like a topic, such a name makes any two sentences that hold it look alike.
+    """
+    texts = arguments.where(F.col("topic") == "").groupBy("text_id")
+    opening = F.min(F.slice("sentences.sentence", 1, 10)).alias("opening")
+    drawn = [row.opening for row in texts.agg(opening).orderBy("text_id").take(_TEXTS_READ)]
+    names = proper_names(sentence for text in drawn for sentence in text)
+    mentions = Counter(word for text in drawn for word in set(words(" ".join(text))))
+    least = max(_LEAST_MENTIONS, _LEAST_SHARE * len(drawn))
+    return " ".join(
+        sorted(names[word] for word in names if word != "i" and mentions[word] >= least)
+    )
+
+
+def encode(
+    sentences: DataFrame, subject: str, backend: TextBackend, model: ModelFolder, worker: Worker
+) -> DataFrame:
+    def embed(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
+        for topics, stances, texts in batches:
+            vectors = pd.Series(index=texts.index, dtype=object)
+            for sided, part in texts.groupby(stances != ""):
+                within = [topic or subject for topic in topics[part.index]]
+                found = worker.encoder(model, bool(sided)).embed_within(within, list(part))
+                vectors.update(pd.Series(pack(found), index=part.index, dtype=object))
+            yield vectors
+
+    vector = F.pandas_udf(embed, "binary").asNondeterministic()  # type: ignore[call-overload]
+    # Of a sentence's spellings the greatest has the most lower case, which reads best.
+    distinct = sentences.groupBy("sentence_id", "topic", "stance").agg(
+        F.max(single_spaced("sentence")).alias("sentence")
+    )
+    stemmed = spread(backend.with_stems(distinct, "sentence"), sentences.count(), "sentence_id")
+    return stemmed.select("*", vector("topic", "stance", "sentence").alias("vector"))

@@ -1,0 +1,112 @@
+"""Each group's key points: selected from a bounded sample of its sentences, or given."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import functions as F
+
+from kpa_spark.config import Selection
+from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.hierarchy import nest
+from kpa_spark.models.key_point import KeyPoint, generated_id
+from kpa_spark.models.matcher import Matcher
+from kpa_spark.models.naming import Sample
+from kpa_spark.models.selection import select
+from kpa_spark.stages.worker import Worker, pack, spread, unpack
+
+_KEY_POINT = ", ".join(f"{name} string" for name in KeyPoint._fields)
+_READ = "read array<struct<sentence: string, logit: float>>"
+# A sentence pasted into many otherwise different texts must not outvote the rest.
+_MOST_WEIGHT = 3
+_ROWS_PER_GROUP = 1000
+
+
+def sample(sentences: DataFrame, encoded: DataFrame, size: int, seed: int) -> DataFrame:
+    """Up to `size` distinct sentences a group. Of a text's near-copies, one is drawn from."""
+    texts = sentences.groupBy("topic", "stance", "text_id").agg(
+        F.max(F.struct("typicality", "arg_id"))["arg_id"].alias("arg_id")
+    )
+    voiced = (
+        sentences.join(texts.select("arg_id"), "arg_id", "semi")
+        .groupBy("topic", "stance", "sentence_id")
+        .agg(F.min("arg_id").alias("arg_id"), F.count_distinct("arg_id").alias("texts"))
+    )
+    shuffled = Window.partitionBy("topic", "stance").orderBy(F.xxhash64("sentence_id", F.lit(seed)))
+    drawn = voiced.withColumn("place", F.row_number().over(shuffled)).where(F.col("place") <= size)
+    weight = F.least("texts", F.lit(_MOST_WEIGHT)).alias("weight")
+    return drawn.select("sentence_id", "arg_id", weight).join(
+        encoded.drop("stems"), "sentence_id", "inner"
+    )
+
+
+@dataclass(frozen=True)
+class Selector:
+    matcher: Matcher
+    quality: ModelFolder
+    settings: Selection
+    worker: Worker
+    # What stands in for the topic of arguments that have none.
+    subject: str
+    nests: bool
+
+    def key_points(
+        self, spark: SparkSession, drawn: DataFrame | None, given: Sequence[KeyPoint], groups: int
+    ) -> DataFrame:
+        """The given key points and those found in `drawn`, each with its parent and its vector."""
+        numbered = [(*point, place) for place, point in enumerate(given)]
+        rows = spark.createDataFrame(numbered, f"{_KEY_POINT}, place long")
+        if drawn is not None:
+            rows = rows.unionByName(drawn, allowMissingColumns=True)
+
+        def of_group(group: pd.DataFrame) -> pd.DataFrame:
+            return self._of_group(group)
+
+        grouped = spread(rows, groups * _ROWS_PER_GROUP, "topic", "stance").groupBy(
+            "topic", "stance"
+        )
+        return grouped.applyInPandas(of_group, f"{_KEY_POINT}, vector binary, {_READ}")
+
+    def _of_group(self, rows: pd.DataFrame) -> pd.DataFrame:
+        topic, stance = rows["topic"].iloc[0], rows["stance"].iloc[0]
+        is_given = rows["key_point_id"].notna()
+        given = rows[is_given].sort_values("place")[list(KeyPoint._fields)]
+        points = [KeyPoint(*row) for row in given.to_numpy()]
+        support = [0.0] * len(points)
+        judge = self.worker.judge(topic or self.subject, bool(stance), self.matcher, self.nests)
+
+        if not is_given.all():
+            drawn = rows[~is_given].sort_values("sentence_id")
+            sentences = Sample(
+                list(drawn["sentence"]), unpack(drawn["vector"]), drawn["weight"].to_numpy()
+            )
+            seeds = [point.key_point for point in points]
+            quality = self.worker.cross_encoder(self.quality)
+            found = select(sentences, seeds, self.settings, judge, quality)
+            support = [weight for _, weight in found]
+            for name, _ in found:
+                if name.source is not None:
+                    point_id = generated_id(topic, stance, name.wording)
+                    source = drawn["arg_id"].iloc[name.source]
+                    points.append(KeyPoint(topic, stance, point_id, name.wording, None, source))
+
+        wordings = [point.key_point for point in points]
+        if not points:
+            return pd.DataFrame(columns=[*KeyPoint._fields, "vector", "read"])
+        if self.nests:
+            points = _nested(points, nest(wordings, judge.among(wordings), support))
+        return pd.DataFrame(points).assign(
+            vector=pack(judge.vectors(wordings)), read=list(map(judge.already_read, wordings))
+        )
+
+
+def _nested(points: list[KeyPoint], parents: list[int | None]) -> list[KeyPoint]:
+    """Where the user has nested any key point, theirs stay as they are."""
+    by_user = any(point.parent_id for point in points)
+    return [
+        point
+        if parent is None or (by_user and point.source_arg_id is None)
+        else point._replace(parent_id=points[parent].key_point_id)
+        for point, parent in zip(points, parents, strict=True)
+    ]

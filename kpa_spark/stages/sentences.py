@@ -1,0 +1,80 @@
+"""Split arguments into sentences, and set aside those in other languages."""
+
+import logging
+
+import pandas as pd
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from kpa_spark.stages.backends import TextBackend
+from kpa_spark.stages.worker import spread
+from kpa_spark.text.language import other_language
+from kpa_spark.text.sentences import split
+
+log = logging.getLogger(__name__)
+
+_ANALYSIS = "sentences array<struct<start: int, end: int, sentence: string>>, language string"
+
+
+def split_sentences(rows: DataFrame, backend: TextBackend, other_languages: str) -> DataFrame:
+    """Add `sentences`, and `language` where that is not English."""
+
+    @F.pandas_udf(_ANALYSIS)  # type: ignore[call-overload]
+    def analyse(texts: pd.Series, ends: pd.Series) -> pd.DataFrame:
+        found = [split(text, stops) for text, stops in zip(texts, ends, strict=True)]
+        return pd.DataFrame(
+            {
+                "sentences": [[sentence._asdict() for sentence in each] for each in found],
+                "language": [other_language(" ".join(s.sentence for s in each)) for each in found],
+            }
+        )
+
+    usable = F.when(F.col("reason").isNull(), F.col("text")).otherwise("")
+    analysed = backend.with_ends(spread(rows, rows.count(), "arg_id")).select(
+        *rows.columns, analyse.asNondeterministic()(usable, "ends").alias("analysis")
+    )
+    table = analysed.select(*rows.columns, "analysis.sentences", "analysis.language")
+    if other_languages == "keep":
+        return table
+    foreign = F.concat(
+        F.lit("not English ("), "language", F.lit("); translate it or pass --other-languages keep")
+    )
+    return table.withColumn("reason", F.coalesce("reason", foreign))
+
+
+def tally_rows(rows: DataFrame) -> tuple[dict[str, int], dict[str, int]]:
+    """The counts of rows, and of each other language. Warns of every row that is left out."""
+    place = F.min(F.struct("file", "line")).alias("place")
+    groups = rows.groupBy("reason", "language").agg(F.count("*").alias("rows"), place).collect()
+    groups.sort(key=lambda group: (-group.rows, group.place))
+    read = sum(group.rows for group in groups)
+    for reason, language, count, first in groups:
+        where = f"The first is in {first.file}, line {first.line}."
+        if reason:
+            log.warning(f"Left out {count:,} of {read:,} rows: {reason}. {where}")
+        elif language:
+            log.warning(
+                f"{count:,} rows are not English ({language}) and will match badly. {where}"
+            )
+    kept = sum(group.rows for group in groups if not group.reason)
+    languages = {group.language: group.rows for group in groups if group.language}
+    return {"rows_read": read, "rows_kept": kept, "rows_rejected": read - kept}, languages
+
+
+def sentence_rows(arguments: DataFrame) -> DataFrame:
+    """One row per sentence of each argument. Equal sentences of a group share a `sentence_id`."""
+    keys = ["arg_id", "topic", "stance", "subset", "text_id", "typicality"]
+    rows = arguments.select(*keys, F.inline("sentences"))
+    plain = F.lower(single_spaced("sentence")).alias("plain")
+    return rows.select(
+        "*", F.md5(F.to_json(F.struct("topic", "stance", plain))).alias("sentence_id")
+    )
+
+
+def single_spaced(column: str) -> Column:
+    return F.regexp_replace(column, r"(?U)\s+", " ")
+
+
+def content() -> Column:
+    """An argument's text without its markup and boilerplate."""
+    return F.regexp_replace(F.array_join("sentences.sentence", " "), r"(?U)\s+", " ")

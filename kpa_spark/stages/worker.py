@@ -1,0 +1,117 @@
+"""Models on executors: loaded once per Python process, on the device that Spark assigned."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Protocol
+
+import numpy as np
+import pandas as pd
+from pyspark import Accumulator, TaskContext
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from kpa_spark.errors import InputError
+from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.judge import Judge
+from kpa_spark.models.matcher import Matcher
+
+# The driver loads no model, so it is spared torch's seconds and memory.
+if TYPE_CHECKING:
+    from kpa_spark.models.cross_encoder import CrossEncoder
+    from kpa_spark.models.device import Device
+    from kpa_spark.models.encoder import Encoder
+
+_ROWS_PER_TASK = 20_000
+
+
+class Store(Protocol):
+    """Writes a table as Parquet and returns it as read back."""
+
+    def __call__(self, name: str, table: DataFrame, *partition_by: str) -> DataFrame: ...
+
+
+@dataclass(frozen=True)
+class Worker:
+    device: str = "auto"
+    precision: str = "auto"
+    # Spark assigns no GPU in local mode, so there a task takes the machine's first.
+    local: bool = True
+
+    def encoder(self, folder: ModelFolder, sided: bool = True) -> "Encoder":
+        """Tuning on debates blurs subjects, such as rents and taxes, that surveys keep apart."""
+        from kpa_spark.models.encoder import Encoder
+
+        tuned = sided or not folder.spec.get("sided_only")
+        return _load(Encoder.load if tuned else Encoder.load_untuned, folder, self.choose_device())
+
+    def cross_encoder(self, folder: ModelFolder) -> "CrossEncoder":
+        from kpa_spark.models.cross_encoder import CrossEncoder
+
+        return _load(CrossEncoder.load, folder, self.choose_device())
+
+    def judge(self, topic: str, sided: bool, matcher: Matcher, scores_pairs: bool = True) -> Judge:
+        folder = matcher.cross_encoder if scores_pairs else None
+        cross_encoder = self.cross_encoder(folder) if folder else None
+        return Judge(topic, sided, matcher, self.encoder(matcher.encoder, sided), cross_encoder)
+
+    def logits(
+        self, folder: ModelFolder, calls: Accumulator | None = None
+    ) -> Callable[..., Column]:
+        """An iterator pandas UDF that scores two text columns, counting its pairs in `calls`."""
+
+        def score(batches: Iterator[tuple[pd.Series, pd.Series]]) -> Iterator[pd.Series]:
+            for first, second in batches:
+                if calls is not None:
+                    calls.add(len(first))
+                yield pd.Series(self.cross_encoder(folder).score(list(first), list(second)))
+
+        # Spark may evaluate a deterministic UDF again wherever its column is used.
+        return F.pandas_udf(score, "float").asNondeterministic()  # type: ignore[call-overload]
+
+    def gpu(self, assigned: list[str], visible: bool) -> str | None:
+        """The address of the GPU to use, or None for the CPU."""
+        if self.device == "cpu":
+            return None
+        if assigned:
+            return assigned[0]
+        if self.local and (visible or self.device == "cuda"):
+            return "0"
+        if self.device == "cuda":
+            raise InputError(
+                "--device cuda was given, but Spark assigned no GPU to the task. Set "
+                "spark.executor.resource.gpu.amount and spark.task.resource.gpu.amount."
+            )
+        return None
+
+    def choose_device(self) -> "Device":
+        import torch
+
+        from kpa_spark.models.device import choose_device, limit_threads
+
+        assigned = []
+        if task := TaskContext.get():
+            limit_threads(task.cpus())
+            assigned = list(task.resources()["gpu"].addresses) if "gpu" in task.resources() else []
+        return choose_device(self.gpu(assigned, torch.cuda.is_available()), self.precision)
+
+
+@lru_cache(maxsize=6)
+def _load(loader: Callable[..., Any], folder: ModelFolder, device: "Device") -> Any:
+    return loader(folder, device)
+
+
+def spread(table: DataFrame, rows: int, *keys: str) -> DataFrame:
+    """Whole waves of even tasks. Left alone, Spark merges small partitions that take minutes."""
+    context = table.sparkSession.sparkContext
+    slots = max(1, context.defaultParallelism // int(context.getConf().get("spark.task.cpus", "1")))
+    return table.repartition(slots * max(1, math.ceil(rows / _ROWS_PER_TASK / slots)), *keys)
+
+
+def pack(vectors: np.ndarray) -> list[bytes]:
+    return [vector.tobytes() for vector in vectors.astype(np.float16)]
+
+
+def unpack(packed: Iterable[bytes]) -> np.ndarray:
+    return np.stack([np.frombuffer(vector, np.float16) for vector in packed]).astype(np.float32)

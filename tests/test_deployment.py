@@ -1,0 +1,72 @@
+"""The program as it is really started: by spark-submit, and from an installed package."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from conftest import EXAMPLES
+
+ROOT = EXAMPLES.parent
+BIN = Path(sys.executable).parent
+# Not the variables that this process's own Spark session set.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if "SPARK" not in name}
+
+
+def run(*command, cwd):
+    done = subprocess.run(
+        [str(part) for part in command], cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done
+
+
+def assert_same_summary(out, local):
+    ours, theirs = (pd.read_csv(folder / "summary.csv").iloc[:, :7] for folder in (out, local))
+    pd.testing.assert_frame_equal(ours, theirs)
+
+
+@pytest.mark.slow
+def test_a_cluster_gives_the_local_run_s_summary(phones, phones_run, tmp_path):
+    job, master = ROOT / "jobs" / "summarize.py", "local-cluster[2,1,4096]"
+    done = run(BIN / "spark-submit", "--master", master, job, phones, "--out", "out", cwd=tmp_path)
+    assert "Schools should ban smartphones (pro)" in done.stdout
+    assert_same_summary(tmp_path / "out", phones_run)
+
+
+@pytest.mark.slow
+def test_the_match_job_runs_with_the_local_properties(phones, tmp_path):
+    submit = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "local.properties"]
+    flags = ["--key-points", EXAMPLES / "key_points.csv", "--out", "out", "--profile", "fast"]
+    run(*submit, ROOT / "jobs" / "match.py", phones, *flags, cwd=tmp_path)
+    assert len(json.loads((tmp_path / "out" / "predictions.json").read_text())) == 66
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_package_runs_with_its_shipped_weights(source, phones, phones_run, tmp_path):
+    uv = BIN / "uv"
+    package = f"git+{ROOT.as_uri()}"
+    if source == "wheel":
+        run(uv, "build", "--wheel", "--out-dir", tmp_path, ROOT, cwd=tmp_path)
+        [package] = tmp_path.glob("*.whl")
+    run(uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
+    pins = ["--constraint", ROOT / "constraints.txt"]
+    run(uv, "pip", "install", "--python", "env/bin/python", *pins, package, cwd=tmp_path)
+
+    done = run(tmp_path / "env/bin/kpa", "summarize", phones, "--out", "out", cwd=tmp_path)
+
+    assert_same_summary(tmp_path / "out", phones_run)
+    assert all(line.startswith("[") for line in done.stderr.splitlines()), done.stderr
+
+
+def test_without_java_the_command_says_how_to_get_it(phones, tmp_path):
+    command = [BIN / "kpa", "summarize", phones, "--out", tmp_path / "out"]
+    done = subprocess.run(command, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    if Path(sys.prefix, "jdk").is_dir():
+        pytest.skip("this environment has a Java of its own")
+    assert done.returncode == 2
+    assert "apt-get install openjdk" in done.stderr
