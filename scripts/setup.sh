@@ -35,3 +35,7 @@ export SPARK_HOME="${SPARK_HOME:-$("$bin/python" "$bin/find_spark_home.py")}"
 exec "$SPARK_HOME/bin/spark-submit" "$@"
 SCRIPT
 chmod +x .venv/bin/spark-submit
+
+echo "Preparing Java to start fast."
+.venv/bin/python scripts/archive_classes.py ||
+  echo "That failed, so kpa will take some seconds longer to start." >&2

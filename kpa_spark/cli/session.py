@@ -22,6 +22,8 @@ log = logging.getLogger(__name__)
 
 # Each task holds its own copy of the models, so further cores go to threads, not to more tasks.
 _MOST_LOCAL_TASKS = 2
+# `make setup` writes this. The JVM ignores an archive of another Java's or another Spark's classes.
+CLASS_ARCHIVE = Path(sys.prefix, "spark-classes.jsa")
 _QUIET = {"spark.log.level": "ERROR", "spark.ui.showConsoleProgress": "false"}
 
 
@@ -43,6 +45,10 @@ def spark_session(text: Text | None = None) -> Iterator[SparkSession]:
 def local_properties() -> dict[str, str]:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     tasks = min(cores, _MOST_LOCAL_TASKS)
+    # Python does the heavy work, so the JVM is set to start fast and stay small.
+    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m"
+    if CLASS_ARCHIVE.is_file():
+        java += f' "-XX:SharedArchiveFile={CLASS_ARCHIVE}"'
     return {
         **_QUIET,
         "spark.master": f"local[{cores // tasks * tasks}]",
@@ -50,8 +56,7 @@ def local_properties() -> dict[str, str]:
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", "2g"),
-        # Python does the heavy work, so the JVM is set to start fast and stay small.
-        "spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms64m",
+        "spark.driver.extraJavaOptions": java,
         "spark.sql.codegen.wholeStage": "false",
         "spark.sql.shuffle.partitions": str(2 * tasks),
         "spark.ui.enabled": "false",

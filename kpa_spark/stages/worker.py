@@ -1,5 +1,6 @@
 """Models on executors: loaded once per Python process, on the device that Spark assigned."""
 
+import gc
 import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -99,7 +100,12 @@ class Worker:
 
 @lru_cache(maxsize=6)
 def _load(loader: Callable[..., Any], folder: ModelFolder, device: "Device") -> Any:
-    return loader(folder, device)
+    model = loader(folder, device)
+    if TaskContext.get():
+        # Spark collects garbage after every task, which would walk all of torch each time.
+        gc.collect()
+        gc.freeze()
+    return model
 
 
 def spread(table: DataFrame, rows: int, *keys: str) -> DataFrame:
