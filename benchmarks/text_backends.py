@@ -33,7 +33,7 @@ def main() -> None:
         )
         for name in ("python", "spark-nlp"):
             backend = text_backend(spark, name)
-            split, found = best_time(split_sentences(rows, backend, "keep"), "sentences")
+            split, found = best_time(split_sentences(rows, backend, Text()), "sentences")
             stem, _ = best_time(backend.with_stems(rows, "text"), "stems")
             print(f"{name:10}{count / split:16,.0f}{count / stem:16,.0f}{found:12,}")
 

@@ -33,6 +33,10 @@ class Text(_Section):
     spark_nlp_jar: str | None = Field(
         default=None, description="Spark NLP's jar or Maven coordinate"
     )
+    split: bool | None = Field(
+        default=None,
+        description="match sentence by sentence (default, but for the paper's systems)",
+    )
     other_languages: Literal["reject", "keep"] = Field(
         default="reject", description="what to do with arguments that are not in English"
     )
@@ -67,19 +71,41 @@ class Selection(_Section):
         return self
 
 
+POLICIES = {"strict": 0.7, "normal": 0.45, "loose": 0.25}
+
+
 class Matching(_Section):
     matcher: str | None = Field(
         default=None,
-        description="encoder, roberta or a folder from `kpa train`; replaces --profile",
+        description="random, overlap or a folder from `kpa train`; replaces --profile",
     )
-    pruning: Literal["blend", "overlap", "none"] = Field(
-        default="blend", description="what ranks a sentence's key points before scoring"
+    pruning: Literal["blend", "overlap", "none"] | None = Field(
+        default=None,
+        description="what ranks a sentence's key points before scoring (default: blend, and none "
+        "for the paper's systems)",
     )
     top_k: int = Field(default=2, ge=1, description="key points that pruning keeps per sentence")
-    threshold: float = Field(default=0.5, gt=0, lt=1, description="least score of a match")
+    match_policy: Literal["strict", "normal", "loose"] = Field(
+        default="normal", description="strict gives surer, smaller counts; loose misses fewer"
+    )
+    threshold: float | None = Field(
+        default=None, gt=0, lt=1, description="least score of a match; replaces --match-policy"
+    )
     chunk_pairs: int = Field(
         default=2_000_000, ge=1, description="pairs scored and written at a time"
     )
+
+    @property
+    def least_score(self) -> float:
+        return self.threshold or POLICIES[self.match_policy]
+
+
+class Overlap(_Section):
+    stemming: bool = Field(default=True, description="with --matcher overlap, compare stems")
+    drop_stop_words: bool = Field(default=True, description='ignore stop words, but for "not"')
+    synonyms: bool = Field(default=False, description="count WordNet's synonyms as shared")
+    antonyms: bool = Field(default=False, description="count WordNet's antonyms as shared")
+    wordnet: str | None = Field(default=None, description="the folder of WordNet's data files")
 
 
 class Output(_Section):
@@ -92,8 +118,9 @@ class Output(_Section):
 
 
 class Settings(_Section):
-    profile: Literal["fast", "balanced"] = Field(
-        default="balanced", description="fast uses the small encoder alone; balanced adds RoBERTa"
+    profile: Literal["fast", "balanced", "best"] = Field(
+        default="balanced",
+        description="fast uses the small encoder alone; balanced adds RoBERTa, best a large one",
     )
     device: Literal["auto", "cpu", "cuda"] = Field(
         default="auto", description="where the models run"
@@ -106,7 +133,20 @@ class Settings(_Section):
     text: Text = Text()
     selection: Selection = Selection()
     matching: Matching = Matching()
+    overlap: Overlap = Overlap()
     output: Output = Output()
+
+    def resolved(self, as_in_the_paper: bool) -> Self:
+        """With no default left open. The paper's systems read every whole argument and pair."""
+        split = not as_in_the_paper if self.text.split is None else self.text.split
+        pruning = self.matching.pruning or ("none" if as_in_the_paper else "blend")
+        matching = {"pruning": pruning, "threshold": self.matching.least_score}
+        return self.model_copy(
+            update={
+                "text": self.text.model_copy(update={"split": split}),
+                "matching": self.matching.model_copy(update=matching),
+            }
+        )
 
 
 SECTIONS: dict[str, type[_Section]] = {
@@ -114,6 +154,7 @@ SECTIONS: dict[str, type[_Section]] = {
     "text": Text,
     "selection": Selection,
     "matching": Matching,
+    "overlap": Overlap,
     "output": Output,
 }
 # A setting's name is unique, so flags and keyword arguments leave its section out.
@@ -125,7 +166,7 @@ _PLACES = {name: (name,) for name in Settings.model_fields if name not in SECTIO
 def load_settings(
     config: str | Path | None = None, options: Mapping[str, Any] | None = None
 ) -> Settings:
-    values = _read_toml(Path(config)) if config else {}
+    values = read_toml(Path(config)) if config else {}
     if config:
         _validated(values, f" in {config}")
     for name, value in (options or {}).items():
@@ -137,11 +178,11 @@ def load_settings(
     return _validated(values, "")
 
 
-def _read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check --config.") from error
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check its path.") from error
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. Correct that place.") from error
 
@@ -156,6 +197,8 @@ def _validated(values: dict[str, Any], where: str) -> Settings:
             hint = _suggestion(str(first["loc"][-1]))
             raise InputError(f"Unknown setting {key!r}{where}. {hint}") from None
         reason = first["msg"].removeprefix("Value error, ")
+        if first["type"] == "value_error":
+            raise InputError(f"Bad settings{where}: {reason}.") from None
         raise InputError(f"Bad value {first['input']!r} for {key}{where}: {reason}.") from None
 
 

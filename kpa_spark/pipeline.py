@@ -40,7 +40,7 @@ def run_pipeline(run: Run, inputs: Table, key_points: Table | None, seeds: Table
         for model in matcher.folders:
             fetch_base(model.base)
     with run.stage("sentences"):
-        arguments = _usable(run, split_sentences(rows, run.backend, settings.text.other_languages))
+        arguments = _usable(run, split_sentences(rows, run.backend, settings.text))
     with run.stage("duplicates"):
         arguments = store("duplicates", mark_duplicates(arguments, store))
         campaigns = find_campaigns(arguments, settings.text.campaign_size)
@@ -61,11 +61,11 @@ def run_pipeline(run: Run, inputs: Table, key_points: Table | None, seeds: Table
         run.counts["pairs_possible"] = count_possible(encoded, points)
         run.counts["pairs_after_pruning"] = pairs.count()
     with run.stage("score"):
-        chunk = settings.matching.chunk_pairs
-        scores, run.counts["pairs_scored"] = score(pairs, selected, matcher, chunk, worker, store)
+        scores, calls = score(pairs, selected, matcher, settings, worker, store)
+        run.counts["pairs_scored"] = calls
         scores = store("scores", best_sentences(sentences, scores))
     with run.stage("rank"):
-        is_match = F.col("score") >= settings.matching.threshold
+        is_match = F.col("score") >= settings.matching.least_score
         points = rank.supported(points, scores.where(is_match), settings.selection)
         scores = rank.only_for(scores, points)
         matches = store("matches", scores.where(is_match))

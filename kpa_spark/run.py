@@ -16,7 +16,7 @@ from kpa_spark import __version__
 from kpa_spark.config import Settings
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.matcher import PROFILES, open_matcher
+from kpa_spark.models.matcher import choose_matcher
 from kpa_spark.stages.backends import text_backend
 from kpa_spark.stages.worker import Worker
 
@@ -27,9 +27,9 @@ class Run:
     def __init__(
         self, spark: SparkSession, command: str, settings: Settings, folder: RunFolder
     ) -> None:
-        self.spark, self.command, self.settings, self.folder = spark, command, settings, folder
+        self.spark, self.command, self.folder = spark, command, folder
         self.backend = text_backend(spark, settings.text.backend)
-        self.matcher = open_matcher(settings.matching.matcher or PROFILES[settings.profile])
+        self.matcher, self.settings = choose_matcher(settings)
         self.stance_model = open_model("stance", "stance")
         self.quality_model = open_model("quality", "quality")
         master = str(spark.sparkContext.master)

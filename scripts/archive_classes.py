@@ -10,7 +10,7 @@ from pathlib import Path
 from pyspark import SparkContext
 
 from kpa_spark.cli.session import CLASS_ARCHIVE, spark_session
-from kpa_spark.config import Input
+from kpa_spark.config import Input, Text
 from kpa_spark.io.arguments import argument_columns, as_arguments, check_arguments
 from kpa_spark.io.reader import read_table
 from kpa_spark.io.run_folder import RunFolder
@@ -30,7 +30,7 @@ def main() -> None:
         table = read_table(spark, [str(_EXAMPLE)], argument_columns(Input()))
         rows = store("rows", as_arguments(table, None))
         check_arguments(rows, None)
-        rows = store("sentences", split_sentences(rows, text_backend(spark, "python"), "keep"))
+        rows = store("sentences", split_sentences(rows, text_backend(spark, "python"), Text()))
         store("duplicates", mark_duplicates(rows, store))
     # The JVM exits, and writes the archive, once its input closes.
     SparkContext._gateway.proc.communicate()  # type: ignore[union-attr]

@@ -22,7 +22,7 @@ def test_flags_override_the_file_which_overrides_the_defaults(tmp_path):
         ("[matching]\ntopk = 1", r"Unknown setting 'matching.topk' in .*c.toml.*matching.top_k"),
         ("top_k = 1", "Did you mean matching.top_k"),
         ("[matching]\ntop_k = 0", "Bad value 0 for matching.top_k"),
-        ('profile = "quick"', "'fast' or 'balanced'"),
+        ('profile = "quick"', "'balanced' or 'best'"),
         ("[selection]\nmin_points = 5\nmax_points = 2", "min_points is above max_points"),
         ("profile = ", "not valid TOML"),
     ],

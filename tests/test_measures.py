@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binomtest, fisher_exact
+from sklearn.metrics import average_precision_score
 
+from kpa_spark.cli.evaluate_matching import describe_matching, matching_report
 from kpa_spark.evaluation.grouping import grouping_scores
 from kpa_spark.evaluation.hierarchy import found_relations, labelled_relations, relation_scores
 from kpa_spark.evaluation.matching import mean_average_precision
@@ -24,12 +26,51 @@ def test_the_published_predictions_get_the_published_figures(kpa, data):
     predictions = folder / "modern_talking_roberta_dev.json"
     status, out, _ = kpa("evaluate", "matching", predictions, "--data", folder, "--json")
     assert status == 0
-    assert {name: round(value, 5) for name, value in json.loads(out).items()} == {
-        "strict": 0.69244,
-        "relaxed": 0.94298,
-        "original_strict": 0.87925,
-        "original_relaxed": 0.98377,
+    report = json.loads(out)
+    names = ("strict", "relaxed", "original_strict", "original_relaxed")
+    assert [round(report[name], 5) for name in names] == [0.69244, 0.94298, 0.87925, 0.98377]
+    low, high = report["intervals"]["strict"]
+    assert 0.6 < low < report["strict"] < high < 0.8
+    assert np.mean([row["strict"] for row in report["topics"]]) == pytest.approx(report["strict"])
+
+
+def test_counts_and_errors_by_hand():
+    labels = pairs(
+        [
+            ("a", "k", 1),
+            ("b", "k", 1),
+            ("c", "k", 0),
+            ("d", "k", None),
+            ("a", "m", 1),
+            ("b", "m", 0),
+        ]
+    )
+    labels = labels.assign(text="\x1b[2J", key_point="point")
+    scores = {"a": {"k": 0.9}, "b": {"k": 0.2, "m": 0.1}, "c": {"k": 0.8}, "d": {"k": 0.7}}
+    report = matching_report(labels, scores, 0.5, 5)
+    expected = {
+        "share_error": (0 + 50) / 2,
+        "precision_strict": 1 / 3,
+        "precision_relaxed": 2 / 3,
+        "recall": 1 / 3,
+        "pruning_recall": 2 / 3,
+        "pruning_recall_arguments": 1,
     }
+    assert {name: report[name] for name in expected} == pytest.approx(expected)
+    errors = [(row["error"], row["arg_id"], row["score"]) for row in report["worst_errors"]]
+    assert errors == [("wrong", "c", 0.8), ("missed", "a", None), ("missed", "b", 0.2)]
+    assert "\x1b" not in describe_matching(report)
+    assert matching_report(labels, scores, 0.95, 5)["precision_strict"] is None
+
+
+@given(st.lists(st.tuples(st.booleans(), st.integers(1, 5)), min_size=1).filter(lambda r: r[0][0]))
+def test_average_precision_is_scikit_learn_s(top):
+    rows = top + [(False, 0)] * len(top)
+    labels = pairs([(str(n), "k", label) for n, (label, _) in enumerate(rows)])
+    found = mean_average_precision(labels, {str(n): {"k": s} for n, (_, s) in enumerate(rows)})
+    assert found["original_strict"] == pytest.approx(
+        average_precision_score(*zip(*top, strict=True))
+    )
 
 
 def test_mean_average_precision_by_hand():

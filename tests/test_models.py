@@ -51,6 +51,25 @@ def test_scores_equal_those_of_the_plain_model_one_pair_at_a_time(roberta):
     assert scores[0] > 0 > scores[1]
 
 
+def test_a_bert_model_scores_as_the_plain_one_does():
+    model = FULL.cross_encoder(open_model("quality", "quality"))
+    batch = model.tokenizer(SENTENCES, POINTS, padding=True, return_tensors="pt")
+    with torch.no_grad():
+        plain = model.model(**batch).logits[:, 0].numpy()
+    assert model.score(SENTENCES, POINTS) == pytest.approx(plain, abs=1e-4)
+
+
+def test_the_end_of_a_long_text_is_read(roberta):
+    filler = "the weather was mild on that day and " * 70
+    texts = [filler, filler + SENTENCES[0]]
+    assert roberta.tokenize(texts, POINTS[:2])[1] == [0, 0, 1, 1]
+    without, with_point = roberta.score(texts, POINTS[:2])
+    assert with_point > without
+    encoder = FULL.encoder(open_matcher("encoder").encoder)
+    without, with_point = encoder.embed(texts) @ encoder.embed(POINTS)[0]
+    assert with_point > without
+
+
 def test_half_precision_changes_scores_little(roberta):
     half = Worker("cpu", "half").cross_encoder(open_matcher("roberta").cross_encoder)
     assert half.model.dtype == torch.bfloat16

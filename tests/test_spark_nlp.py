@@ -6,6 +6,7 @@ import os
 import pandas as pd
 import pytest
 
+from kpa_spark.config import Text
 from kpa_spark.stages.backends import text_backend
 from kpa_spark.stages.sentences import split_sentences
 
@@ -30,7 +31,7 @@ def test_sentences_keep_their_offsets(spark, backend):
         text.index(" Fix"),
         len(text),
     ]
-    found = split_sentences(rows, backend, "keep").first().sentences
+    found = split_sentences(rows, backend, Text()).first().sentences
     assert [text[start:end] for start, end, _ in found[1:]] == [
         "Rents are high!",
         "Fix the roads",

@@ -115,7 +115,8 @@ def test_an_edited_summary_works_as_key_points(kpa, phones, phones_run, tmp_path
 
 
 def test_copies_are_scored_once_in_any_chunk_and_counted_each_time(kpa, phones, tmp_path):
-    rows = [row for row in read_csv(phones) if row["stance"] == "1" and "." not in row["argument"]]
+    pro = [row for row in read_csv(phones) if row["stance"] == "1"]
+    rows = [row for row in pro if row["argument"].startswith(("Phones make", "Smartphones"))]
     copies = [row | {"arg_id": f"{row['arg_id']}-{n}"} for row in rows for n in range(3)]
     out, points = tmp_path / "out", EXAMPLES / "key_points.csv"
     flags = ["--pruning", "none", "--chunk-pairs", 8]

@@ -97,6 +97,11 @@ def test_offsets_point_into_the_original_in_order(text):
             ["We should ban zoos because they are cruel"],
         ),
         ("They are cruel to animals", []),
+        ("Zoos are harmful", []),
+        (
+            "We should ban zoos because of the risks of escapes",
+            ["We should ban zoos because of the risks of escapes"],
+        ),
         ("And this harms animals", []),
         ("Zoos should not be banned.", []),
         ("animals suffer " * 11, []),
@@ -117,7 +122,13 @@ def test_a_wording_is_a_short_stretch_of_its_sentence(sentence):
 
 @pytest.mark.parametrize(
     "worse",
-    ["My son hates zoos", "Are zoos cruel?", "Zoos killed 12 lions", "Zoos are cruel and dull"],
+    [
+        "My son hates zoos",
+        "Are zoos cruel?",
+        "Zoos killed 12 lions",
+        "Zoos are cruel and dull",
+        "Zoos hurt them",
+    ],
 )
 def test_a_general_statement_of_one_point_has_the_fewest_flaws(worse):
     assert flaws("Zoos are cruel", ZOOS) < flaws(worse, ZOOS)

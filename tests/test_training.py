@@ -1,15 +1,19 @@
 import json
+import os
 
 import pandas as pd
 import pytest
 from conftest import EXAMPLES, read_csv, write_csv
 from safetensors.numpy import load_file
 
+from kpa_spark.cli import main
+from kpa_spark.io.labels import read_labelled_pairs
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.matcher import open_matcher
 from kpa_spark.stages.worker import Worker
 from kpa_spark.text.tokens import overlap, stems
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
+from kpa_spark.training.checkpoint import Checkpoint
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -37,27 +41,121 @@ def labelled(tmp_path_factory):
     return folder
 
 
-def test_trained_matchers_are_small_and_can_be_used(kpa, labelled, tmp_path):
-    encoder, cross, out = tmp_path / "encoder", tmp_path / "cross", tmp_path / "run"
-    assert kpa("train", "encoder", "--data", labelled, "--out", encoder, "--epochs", 1)[0] == 0
-    flags = ["--data", labelled, "--out", cross, "--encoder", encoder, "--base", SMALL]
-    assert kpa("train", "roberta", *flags)[0] == 0
+@pytest.fixture(scope="module")
+def flat(spark, labelled):
+    pairs = read_labelled_pairs(spark, str(labelled), "train").dropna()
+    path = labelled.parent / "flat.csv"
+    pairs[["text", "key_point", "topic", "stance", "label"]].to_csv(path, index=False)
+    return path
 
-    assert not any("embeddings" in name for name in load_file(encoder / "weights.safetensors"))
-    matcher = open_matcher(str(cross))
-    assert matcher.encoder.fingerprint == open_model(str(encoder), "encoder").fingerprint
+
+@pytest.fixture(scope="module")
+def small_matcher(flat, tmp_path_factory):
+    """With an encoder of its own."""
+    encoder, cross = (str(tmp_path_factory.mktemp(name)) for name in ("encoder", "cross"))
+    assert main(["train", "encoder", "--data", str(flat), "--out", encoder, "--epochs", "1"]) == 0
+    flags = ["--data", str(flat), "--out", cross, "--encoder", encoder, "--base", SMALL]
+    assert main(["train", "roberta", *flags]) == 0
+    assert open_matcher(cross).encoder.fingerprint == open_model(encoder, "encoder").fingerprint
+    return cross
+
+
+def test_trained_matchers_are_small_and_can_be_used(kpa, labelled, small_matcher, tmp_path):
+    matcher = open_matcher(small_matcher)
+    stored = load_file(matcher.encoder.path / "weights.safetensors")
+    assert not any("embeddings" in name for name in stored)
     assert len(matcher.cross_encoder.spec["calibrated_on"]) == 1
 
     arguments, points = labelled / "arguments_train.csv", labelled / "key_points_train.csv"
-    assert kpa("match", arguments, "--key-points", points, "--out", out, "--matcher", cross)[0] == 0
-    status, printed, _ = kpa(
-        "evaluate", "matching", out, "--data", labelled, "--split", "train", "--json"
+    flags = ["--out", tmp_path, "--matcher", small_matcher, "--threshold", 0.6]
+    assert kpa("match", arguments, "--key-points", points, *flags)[0] == 0
+    measured = [tmp_path, "--data", labelled, "--split", "train"]
+    report = json.loads(kpa("evaluate", "matching", *measured, "--json")[1])
+    assert report["original_relaxed"] > 0.6
+    assert (report["threshold"], len(report["topics"])) == (0.6, 3)
+    assert kpa("evaluate", "grouping", *measured)[1].split()[::2] == ["f1", "coverage", "repeats"]
+
+
+def test_own_labels_go_on_from_the_shipped_roberta(kpa, flat, tmp_path):
+    flags = ["--epochs", 1, "--learning-rate", 1e-6]
+    assert kpa("train", "--data", flat, "--out", tmp_path, *flags)[0] == 0
+    shipped, own = (
+        load_file(open_matcher(name).cross_encoder.path / "weights.safetensors")
+        for name in ("roberta", str(tmp_path))
     )
-    assert status == 0
-    assert json.loads(printed)["original_relaxed"] > 0.6
-    status, printed, _ = kpa("evaluate", "grouping", out, "--data", labelled, "--split", "train")
-    assert status == 0
-    assert printed.split()[::2] == ["f1", "coverage", "repeats"]
+    assert own.keys() == shipped.keys()
+    assert 0 < max(abs(own[name] - shipped[name]).max() for name in own) < 1e-3
+
+
+def test_the_paper_s_recipe_resumes_to_the_same_weights(kpa, flat, tmp_path, monkeypatch):
+    def train(out, *flags):
+        recipe = EXAMPLES.parent / "conf" / "train" / "paper-bert.toml"
+        flags = ["--base", SMALL, "--batch-size", 40, *flags]
+        return kpa("train", recipe, "--data", flat, "--out", tmp_path / out, *flags)
+
+    def interrupt(self, optimiser, steps, last):
+        if steps == 2:
+            save(self, optimiser, steps, True)
+            raise KeyboardInterrupt
+
+    save = Checkpoint.save_if_due
+    with monkeypatch.context() as patch:
+        patch.setattr(Checkpoint, "save_if_due", interrupt)
+        assert train("resumed")[0] == 1
+    status, _, err = train("resumed", "--seed", 1)
+    assert (status, "other data or settings" in err) == (2, True)
+    status, _, err = train("resumed")
+    assert (status, "after step 2 of 4" in err) == (0, True)
+
+    assert train("whole")[0] == 0
+    whole, resumed = (open_matcher(str(tmp_path / name)) for name in ("whole", "resumed"))
+    assert whole.cross_encoder.fingerprint == resumed.cross_encoder.fingerprint
+    assert whole.stands_alone
+    assert sorted(os.listdir(tmp_path / "resumed")) == ["model.json", "weights.safetensors"]
+
+
+@pytest.mark.slow
+def test_lessons_leave_out_known_and_dev_topics(kpa, flat, small_matcher, tmp_path):
+    arguments = read_csv(EXAMPLES / "arguments.csv")
+    names = dict(
+        zip(sorted({row["topic"] for row in arguments}), ("new", "known", "dev"), strict=True)
+    )
+    topics = {"new": "A new motion", "known": arguments[0]["topic"], "dev": ARGKP_DEV_TOPICS[0]}
+    rows = [
+        row
+        | {
+            "topic": topics[names[row["topic"]]],
+            "set": "train",
+            "MACE-P": 1,
+            "stance_WA": row["stance"],
+        }
+        for row in arguments
+    ]
+    claims = ["Cities should plant trees", "Pupils need a dress code", "Guns keep us safe"]
+    pool = [{"pId": n, "text": f"Reason {n // 2} counts" + " a lot" * (n % 2)} for n in range(6)]
+    clusters = [{"pids": [n, n + 1], "stance_label_3": "SUPPORT"} for n in (0, 2, 4)]
+    answers = [{"cId": n, "text": text, "perspectives": clusters} for n, text in enumerate(claims)]
+    (tmp_path / "perspective_pool_v1.0.json").write_text(json.dumps(pool))
+    (tmp_path / "perspectrum_with_answers_v1.0.json").write_text(json.dumps(answers))
+    lessons, argq = tmp_path / "lessons.csv", write_csv(tmp_path / "argq.csv", rows)
+    sources = ["--argq", argq, "--perspectrum", tmp_path, "--teacher", small_matcher]
+
+    assert kpa("data", "lessons", "--labelled", flat, *sources, "--out", lessons)[0] == 0
+
+    table = pd.read_csv(lessons)
+    assert set(table["topic"]) == {topics["new"], claims[0]}
+    assert table["label"].between(0, 1, "neither").all()
+    flags = ["--data", flat, "--lessons", lessons, "--out", tmp_path / "m", "--epochs", 1]
+    assert kpa("train", "encoder", *flags)[0] == 0
+    taught = open_model(str(tmp_path / "m"), "encoder")
+    assert taught.fingerprint != open_matcher(small_matcher).encoder.fingerprint
+
+
+def test_a_recipe_with_an_unknown_setting_is_refused(kpa, flat, tmp_path):
+    (tmp_path / "r.toml").write_text("epoch = 2")
+    status, _, err = kpa("train", tmp_path / "r.toml", "--data", flat, "--out", tmp_path / "m")
+    assert status == 2
+    assert "Bad setting epoch" in err
 
 
 @pytest.mark.parametrize("kind", ["quality", "stance"])

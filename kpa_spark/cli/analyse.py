@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from kpa_spark.config import SECTIONS, Settings, load_settings
-from kpa_spark.models.matcher import open_matcher
+from kpa_spark.models.matcher import choose_matcher
 
 _EXAMPLES = """\
 examples:
@@ -58,7 +58,7 @@ def _add_settings(parser: Any, fields: dict[str, FieldInfo]) -> None:
             [kind] = (option for option in get_args(kind) if option is not NoneType)
         details: dict[str, Any] = {"type": kind, "metavar": "TEXT" if kind is str else "N"}
         if kind is bool:
-            details = {"action": "store_const", "const": True}
+            details = {"action": argparse.BooleanOptionalAction}
         elif get_origin(kind) is Literal:
             details = {"choices": get_args(kind)}
         default = "" if field.default is None or kind is bool else f" (default: {field.default})"
@@ -73,8 +73,7 @@ def _run(arguments: argparse.Namespace) -> None:
         if name.startswith(_SETTING)
     }
     settings = load_settings(arguments.config, options)
-    if settings.matching.matcher:
-        open_matcher(settings.matching.matcher)
+    choose_matcher(settings)
 
     from kpa_spark.api import execute
     from kpa_spark.cli.session import spark_session

@@ -4,6 +4,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
+from kpa_spark.config import POLICIES, load_settings
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.matcher import open_matcher
@@ -12,16 +13,16 @@ if TYPE_CHECKING:
     import pandas as pd
     from pyspark.sql import SparkSession
 
-Figures = dict[str, float]
+Figures = dict[str, Any]
 
 
 def add_commands(commands: Any) -> None:
     summary = "measure results and models against labelled data"
     parser = commands.add_parser("evaluate", help=summary, description=summary)
     measures = parser.add_subparsers(dest="measure", required=True, metavar="MEASURE")
-    argkp = "a folder with ArgKP-2021's arguments_, key_points_ and labels_ files"
+    argkp = "a folder with ArgKP-2021's three files, or a table of labelled pairs with their ids"
     for name, measure, about, data in (
-        ("matching", _matching, "mean average precision of predictions, both metrics", argkp),
+        ("matching", _matching, "mAP, share error, precision, recall and the worst errors", argkp),
         ("grouping", _grouping, "F1, coverage and repeats of a run's key points", argkp),
         ("hierarchy", _hierarchy, "F1 of a matcher's nesting", "ThinkP.jsonl"),
         ("stance", _stance, "accuracy on ArgQ's test topics", "ArgQ's CSV file"),
@@ -36,6 +37,11 @@ def add_commands(commands: Any) -> None:
         else:
             shipped = "roberta" if name == "hierarchy" else name
             command.add_argument("--model", default=shipped, help="a folder from `kpa train`")
+        if name == "matching":
+            cut = command.add_mutually_exclusive_group()
+            cut.add_argument("--match-policy", choices=POLICIES, help="(default: the run's own)")
+            cut.add_argument("--threshold", type=float, metavar="N", help="least score of a match")
+            command.add_argument("--errors", type=int, default=5, metavar="N", help="of each kind")
         if name == "stance":
             command.add_argument("--except-topics", metavar="FILE", help="skip this table's topics")
         command.add_argument("--data", required=True, help=data)
@@ -49,12 +55,16 @@ def _run(arguments: argparse.Namespace) -> None:
         figures = arguments.figures(spark, arguments)
     if arguments.json:
         print(json.dumps(figures))
+    elif arguments.measure == "matching":
+        from kpa_spark.cli.evaluate_matching import describe_matching
+
+        print(describe_matching(figures))
     else:
         print("\n".join(f"{name:<18}{value:.5f}" for name, value in figures.items()))
 
 
 def _matching(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
-    from kpa_spark.evaluation.matching import mean_average_precision
+    from kpa_spark.cli.evaluate_matching import matching_report
     from kpa_spark.io.datasets import read_predictions
 
     predictions = read_predictions(spark, arguments.result)
@@ -64,7 +74,21 @@ def _matching(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
             f"{arguments.result} scores none of the labelled key points. Run `kpa match` with "
             "them, or measure generated key points with `kpa evaluate grouping`."
         )
-    return dict(sorted(mean_average_precision(pairs, predictions).items(), reverse=True))
+    return matching_report(
+        pairs, predictions, _threshold(spark, arguments), max(0, arguments.errors)
+    )
+
+
+def _threshold(spark: "SparkSession", arguments: argparse.Namespace) -> float:
+    from kpa_spark.io.files import Files
+    from kpa_spark.io.run_folder import MANIFEST, read_manifest
+
+    options = {name: getattr(arguments, name) for name in ("threshold", "match_policy")}
+    files = Files(spark)
+    folder = arguments.result.removesuffix("predictions.json") or "."
+    if set(options.values()) == {None} and files.exists(f"{folder}/{MANIFEST}"):
+        return read_manifest(files, folder)["settings"]["matching"]["threshold"]
+    return load_settings(None, options).matching.least_score
 
 
 def _grouping(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
@@ -81,9 +105,11 @@ def _grouping(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
 def _labels_for(
     spark: "SparkSession", arguments: argparse.Namespace, arg_ids: set[str]
 ) -> "pd.DataFrame":
-    from kpa_spark.io.datasets import read_labelled_pairs
+    from kpa_spark.io.labels import read_labelled_pairs
 
     pairs = read_labelled_pairs(spark, arguments.data, arguments.split)
+    # A model's probability counts as the answer that it leans to.
+    pairs["label"] = pairs["label"].round()
     if arg_ids.isdisjoint(pairs["arg_id"]):
         raise InputError(
             f"{arguments.result} has none of the {arguments.split} arguments in {arguments.data}. "

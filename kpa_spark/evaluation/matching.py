@@ -2,20 +2,40 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
-from sklearn.metrics import average_precision_score
 
 Predictions = Mapping[str, Mapping[str, float]]
 
 # The shared task ranks a missing prediction near the top, to punish it.
 _MISSING_SCORE = 0.99
+_NAMES = ("strict", "relaxed", "original_strict", "original_relaxed")
+_DRAWS = 1000
 
 
 def mean_average_precision(pairs: pd.DataFrame, predictions: Predictions) -> dict[str, float]:
     """`strict` and `relaxed` on the final metric, and both with the prefix `original_`."""
-    best = _best_key_points(pairs, predictions)
-    groups = [_of_group(rows) for _, rows in best.groupby(["topic", "stance"]) if len(rows) > 1]
-    return {str(name): float(mean) for name, mean in pd.DataFrame(groups).mean().items()}
+    return _mean(_groups(pairs, predictions))
+
+
+def bootstrap(pairs: pd.DataFrame, predictions: Predictions) -> dict[str, list[float]]:
+    """95% intervals, from drawing each group's arguments anew. Other topics may differ by more."""
+    rng, groups = np.random.default_rng(0), _groups(pairs, predictions)
+    draws = [_mean([rng.choice(rows, len(rows)) for rows in groups]) for _ in range(_DRAWS)]
+    ends = pd.DataFrame(draws).quantile([0.025, 0.975])
+    return {name: ends[name].tolist() for name in _NAMES if groups}
+
+
+def _groups(pairs: pd.DataFrame, predictions: Predictions) -> list[np.ndarray]:
+    """For each group, rows of `score, label, missing`."""
+    groups = _best_key_points(pairs, predictions).groupby(["topic", "stance"])
+    columns = ["score", "label", "missing"]
+    return [rows[columns].to_numpy(float) for _, rows in groups if len(rows) > 1]
+
+
+def _mean(groups: list[np.ndarray]) -> dict[str, float]:
+    means = np.mean(list(map(_of_group, groups)), axis=0) if groups else [np.nan] * len(_NAMES)
+    return dict(zip(_NAMES, map(float, means), strict=True))
 
 
 def _best_key_points(pairs: pd.DataFrame, predictions: Predictions) -> pd.DataFrame:
@@ -31,13 +51,16 @@ def _best_key_points(pairs: pd.DataFrame, predictions: Predictions) -> pd.DataFr
     return table.astype({"score": float, "label": float})
 
 
-def _of_group(rows: pd.DataFrame) -> dict[str, float]:
-    half = rows.sort_values("score", ascending=False, kind="stable").head(len(rows) // 2)
-    scores = half["score"].mask(half["missing"], _MISSING_SCORE)
-    figures = {}
-    for name, undecided in (("strict", 0), ("relaxed", 1)):
-        right = half["label"].fillna(undecided)
-        precision = float(average_precision_score(right, scores)) if right.any() else 0.0
-        figures[name] = precision * right.mean()
-        figures[f"original_{name}"] = precision
-    return figures
+def _of_group(rows: np.ndarray) -> list[float]:
+    half = rows[np.argsort(-rows[:, 0], kind="stable")][: len(rows) // 2]
+    scores = np.where(half[:, 2], _MISSING_SCORE, half[:, 0])
+    # Tied scores are one step: each row counts with all that score at least as much.
+    order = np.argsort(-scores)
+    reach = np.searchsorted(-scores[order], -scores[order], side="right")
+    final, original = [], []
+    for undecided in (0, 1):
+        right = np.nan_to_num(half[order, 1], nan=undecided) == 1
+        total = (np.cumsum(right)[reach - 1] / reach)[right].sum()
+        final.append(total / len(half))
+        original.append(total / max(1, right.sum()))
+    return final + original

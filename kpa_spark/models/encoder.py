@@ -29,20 +29,27 @@ class Encoder:
     def load_untuned(cls, folder: ModelFolder, device: Device) -> Self:
         return cls(*load_base(folder.base, AutoModel), device)
 
-    def tokenize(self, texts: Sequence[str]) -> Tokens:
-        return self.tokenizer(list(texts), truncation=True, max_length=MAX_TOKENS)
+    def tokenize(self, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
+        """Windows that fit the model, and for each the number of its text. Nothing is cut off."""
+        tokens = self.tokenizer(
+            list(texts), truncation=True, max_length=MAX_TOKENS, return_overflowing_tokens=True
+        )
+        owners = tokens.pop("overflow_to_sample_mapping")
+        return tokens, owners
 
     def forward(self, batch: Batch) -> torch.Tensor:
+        """The sum of each row's token vectors."""
         hidden = self.model(**batch).last_hidden_state.float()
-        summed = (hidden * batch["attention_mask"].unsqueeze(-1)).sum(dim=1)
-        return torch.nn.functional.normalize(summed, dim=-1)
+        return (hidden * batch["attention_mask"].unsqueeze(-1)).sum(dim=1)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """One unit vector per text."""
-        if not len(texts):
-            return np.empty((0, self.model.config.hidden_size), dtype=np.float32)
-        tokens = self.tokenize(texts)
-        return run_batched(self.forward, tokens, self.tokenizer.pad_token_id, self.device)
+        sums = np.zeros((len(texts), self.model.config.hidden_size), dtype=np.float32)
+        if len(texts):
+            tokens, owners = self.tokenize(texts)
+            windows = run_batched(self.forward, tokens, self.tokenizer.pad_token_id, self.device)
+            np.add.at(sums, owners, windows)
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
     def embed_within(self, topics: str | Sequence[str], texts: Sequence[str]) -> np.ndarray:
         """Unit vectors of what the texts say beyond their topic, or beyond each one's topic."""

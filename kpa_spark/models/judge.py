@@ -51,7 +51,7 @@ class Judge:
         np.fill_diagonal(cheap, 0)
         nearest = np.argsort(np.argsort(-cheap, axis=1, kind="stable"), axis=1) < _NEIGHBOURS
         close = (nearest | nearest.T) & (cheap >= _HOPELESS)
-        if self._cross_encoder is None:
+        if self._cross_encoder is None or self._matcher.blend is None:
             return cheap * close
 
         pairs = [(texts[first], texts[second]) for first, second in np.argwhere(close)]

@@ -2,30 +2,52 @@
 
 from dataclasses import dataclass
 
+from kpa_spark.config import Overlap, Settings
+from kpa_spark.errors import InputError
 from kpa_spark.models.blend import Blend
 from kpa_spark.models.folder import ModelFolder, open_model
+from kpa_spark.text.wordnet import find_wordnet
 
-PROFILES = {"fast": "encoder", "balanced": "roberta"}
+PROFILES = {"fast": "encoder", "balanced": "roberta", "best": "large"}
+BASELINES = ("random", "overlap")
 
 
 @dataclass(frozen=True)
 class Matcher:
-    """`pruning` ranks a sentence's key points; `blend` gives the final score."""
+    """`pruning` ranks a sentence's key points; `blend` or else `baseline` gives the final score."""
 
     encoder: ModelFolder
     pruning: Blend
     cross_encoder: ModelFolder | None
-    blend: Blend
+    blend: Blend | None
+    baseline: str | None = None
 
     @property
     def folders(self) -> list[ModelFolder]:
         return [self.encoder, self.cross_encoder] if self.cross_encoder else [self.encoder]
 
+    @property
+    def stands_alone(self) -> bool:
+        """Whether its scores owe nothing to the encoder, as those of the paper's systems."""
+        return self.blend is None or "cosine" not in self.blend.weights
+
 
 def open_matcher(name: str) -> Matcher:
-    folder = open_model(name, "encoder", "cross-encoder")
+    folder = open_model("encoder" if name in BASELINES else name, "encoder", "cross-encoder")
+    if name in BASELINES:
+        return Matcher(folder, folder.blend("pruning"), None, None, name)
     if folder.kind == "encoder":
         return Matcher(folder, folder.blend("pruning"), None, folder.blend())
     own = folder.path / "encoder"
     encoder = open_model(str(own) if own.is_dir() else "encoder", "encoder")
     return Matcher(encoder, encoder.blend("pruning"), folder, folder.blend())
+
+
+def choose_matcher(settings: Settings) -> tuple[Matcher, Settings]:
+    """The matcher, and the settings with what depends on it filled in."""
+    matcher = open_matcher(settings.matching.matcher or PROFILES[settings.profile])
+    if matcher.baseline != "overlap" and settings.overlap != Overlap():
+        raise InputError("The overlap settings steer --matcher overlap alone. Pass that too.")
+    if settings.overlap.synonyms or settings.overlap.antonyms:
+        find_wordnet(settings.overlap.wordnet)
+    return matcher, settings.resolved(matcher.stands_alone)

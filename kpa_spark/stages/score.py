@@ -4,9 +4,12 @@ import logging
 import math
 from functools import reduce
 
-from pyspark.sql import DataFrame
+import pandas as pd
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.config import Overlap, Settings
+from kpa_spark.models.baselines import OverlapScorer
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.matcher import Matcher
 from kpa_spark.stages.worker import Store, Worker, spread
@@ -18,7 +21,7 @@ def score(
     pairs: DataFrame,
     key_points: DataFrame,
     matcher: Matcher,
-    chunk_pairs: int,
+    settings: Settings,
     worker: Worker,
     store: Store,
 ) -> tuple[DataFrame, int]:
@@ -26,7 +29,14 @@ def score(
 
     The pairs that it `read` while selecting `key_points` keep the logit that they got then.
     """
-    calls = 0
+    if matcher.blend is None:
+        baseline = (
+            _random(settings.seed)
+            if matcher.baseline == "random"
+            else _overlap(key_points, settings.overlap)
+        )
+        return pairs.select("sentence_id", "key_point_id", F.round(baseline, 6).alias("score")), 0
+    calls, chunk_pairs = 0, settings.matching.chunk_pairs
     if matcher.cross_encoder:
         pair_id = F.md5(F.lower(F.to_json(F.struct("sentence", "key_point")))).alias("pair_id")
         pairs = pairs.select("*", pair_id)
@@ -49,6 +59,21 @@ def best_sentences(sentences: DataFrame, scores: DataFrame) -> DataFrame:
         .agg(best.alias("best"))
         .select(*keys, "best.score", "best.sentence", "best.start", "best.end")
     )
+
+
+def _random(seed: int) -> Column:
+    """Drawn from the pair's text, so that it does not depend on partitions."""
+    return F.pmod(F.xxhash64("sentence", "key_point", F.lit(seed)), F.lit(10**6)) / 10**6
+
+
+def _overlap(key_points: DataFrame, settings: Overlap) -> Column:
+    scorer = OverlapScorer(settings, [row[0] for row in key_points.select("key_point").collect()])
+
+    @F.pandas_udf("double")  # type: ignore[call-overload]
+    def shared(sentences: pd.Series, wordings: pd.Series) -> pd.Series:
+        return pd.Series(map(scorer.score, sentences, wordings), dtype=float)
+
+    return shared("sentence", "key_point")
 
 
 def _logits(

@@ -6,22 +6,23 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.config import Text
 from kpa_spark.stages.backends import TextBackend
 from kpa_spark.stages.worker import spread
 from kpa_spark.text.language import other_language
-from kpa_spark.text.sentences import split
+from kpa_spark.text.sentences import split, whole
 
 log = logging.getLogger(__name__)
 
 _ANALYSIS = "sentences array<struct<start: int, end: int, sentence: string>>, language string"
 
 
-def split_sentences(rows: DataFrame, backend: TextBackend, other_languages: str) -> DataFrame:
+def split_sentences(rows: DataFrame, backend: TextBackend, settings: Text) -> DataFrame:
     """Add `sentences`, and `language` where that is not English."""
 
     @F.pandas_udf(_ANALYSIS)  # type: ignore[call-overload]
     def analyse(texts: pd.Series, ends: pd.Series) -> pd.DataFrame:
-        found = [split(text, stops) for text, stops in zip(texts, ends, strict=True)]
+        found = list(map(whole, texts) if settings.split is False else map(split, texts, ends))
         return pd.DataFrame(
             {
                 "sentences": [[sentence._asdict() for sentence in each] for each in found],
@@ -34,7 +35,7 @@ def split_sentences(rows: DataFrame, backend: TextBackend, other_languages: str)
         *rows.columns, analyse.asNondeterministic()(usable, "ends").alias("analysis")
     )
     table = analysed.select(*rows.columns, "analysis.sentences", "analysis.language")
-    if other_languages == "keep":
+    if settings.other_languages == "keep":
         return table
     foreign = F.concat(
         F.lit("not English ("), "language", F.lit("); translate it or pass --other-languages keep")

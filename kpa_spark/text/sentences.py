@@ -79,6 +79,12 @@ def split(text: str, ends: Iterable[int] | None = None) -> list[Sentence]:
     return sentences
 
 
+def whole(text: str) -> list[Sentence]:
+    """The text as one sentence, as it was written."""
+    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    return [Sentence(start, end, text[start:end])] if end else []
+
+
 def _full_stops(masked: str) -> Iterator[int]:
     for found in _END.finditer(masked):
         if found[0] == ".":

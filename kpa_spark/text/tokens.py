@@ -33,8 +33,12 @@ def words(text: str) -> list[str]:
 
 def stems(text: str) -> frozenset[str]:
     """The distinct stems of the words that are not stop words."""
-    stem = _stemmer()
     return frozenset(stem(word) for word in words(text) if word not in STOP_WORDS)
+
+
+@lru_cache(maxsize=200_000)
+def stem(word: str) -> str:
+    return _stemmer()(word)
 
 
 def overlap(first: Set[str], second: Set[str]) -> float:
@@ -52,4 +56,4 @@ def _stemmer() -> Callable[[str], str]:
     # Importing NLTK takes a second, which commands that stem nothing should not pay.
     from nltk.stem.snowball import EnglishStemmer
 
-    return lru_cache(maxsize=200_000)(EnglishStemmer().stem)
+    return EnglishStemmer().stem

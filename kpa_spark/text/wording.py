@@ -31,9 +31,11 @@ _TAIL = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# "Cars clog it" points outside itself. "Phones make it easy" and "... because it is cruel" do not.
+_DANGLING_OBJECT = re.compile(r"\bthem\b|\bit$|\b(?:of|off|to|with|from|for|about|on|in) it\b")
 _CANNOT_OPEN = PRONOUNS | frozenset(
     "because which whose or nor then otherwise either both as like especially even instead here "
-    "etc another other others same".split()
+    "etc another other others same of".split()
 )
 _CANNOT_CLOSE = frozenset(
     "a an the of to and or but for with by that is are be not as only just than if when".split()
@@ -48,7 +50,7 @@ _VERDICTS = stems(
     not never good bad great terrible wrong right idea thing agree disagree support oppose favor
     favour yes ban banned abolish abandon end stop keep allow allowed legal illegal legalize adopt
     need needs needed think believe really definitely absolutely strongly way people reason reasons
-    many get rid remain stay continue
+    many get rid remain stay continue harmful necessary unnecessary beneficial
     """
 )
 _VAGUE = stems(
@@ -102,6 +104,7 @@ def flaws(wording: str, topic: str, sided: bool = True) -> float:
         (1.0, bool(re.search(r"\d", wording))),
         (0.5, len(re.findall(r"[,;:(&/\"]|\b(?:and|but|because)\b", wording, re.IGNORECASE))),
         (1.0, opening != wording.lower() and not (stems(opening) & topic_stems)),
+        (2.0, bool(_DANGLING_OBJECT.search(wording.lower()))),
         (1.0, bool(topic_stems) and restates(re.split(r" because | as ", wording)[0], topic_stems)),
     ]
     return sum(weight * fault for weight, fault in faults)

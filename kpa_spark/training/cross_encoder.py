@@ -1,50 +1,80 @@
-"""Fit an adapter that tells matching pairs of texts from others."""
+"""Fit a model that reads two texts together and gives one number."""
 
-import logging
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits
+from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
+from transformers import AutoConfig, AutoModelForSequenceClassification
 
+from kpa_spark.errors import InputError
 from kpa_spark.models.batching import pad
-from kpa_spark.models.cross_encoder import CrossEncoder
-from kpa_spark.models.device import Device
-from kpa_spark.training.loop import add_adapter, optimise, shuffled_batches
-from kpa_spark.training.recipe import Recipe
+from kpa_spark.models.cross_encoder import ONE_LOGIT, CrossEncoder
+from kpa_spark.models.folder import open_model
+from kpa_spark.models.hub import fetch_base
+from kpa_spark.models.network import load_base
+from kpa_spark.training.loop import Training
+from kpa_spark.training.weights import (
+    add_adapter,
+    entailment_head,
+    is_entailment_model,
+    load_changes,
+)
 
-log = logging.getLogger(__name__)
-
-_ADAPTER_RANK = 16
+Example = tuple[str, str, float]
 
 
-def fit_adapter(
-    model: Any,
-    tokenizer: Any,
-    examples: Sequence[tuple[str, str, float]],
-    recipe: Recipe,
-    device: Device,
+def fit(
+    examples: Sequence[Example], training: Training, head: Mapping[str, float] | None = None
 ) -> CrossEncoder:
-    """Train on (first text, second text, target) with binary cross-entropy.
+    """Train on (first text, second text, target), in random batches.
 
-    Each epoch starts the optimiser and its schedule afresh.
+    Where the base is an entailment model, the output starts as the `head` mix of its logits.
     """
-    add_adapter(model, _ADAPTER_RANK)
-    scorer = CrossEncoder(model, tokenizer, replace(device, dtype=torch.float32))
-    first, second, labels = zip(*examples, strict=True)
-    tokens = scorer.tokenize(first, second)
-    targets = torch.tensor(labels, dtype=torch.float32, device=device.name)
+    recipe, device = training.recipe, training.device
+    if not examples:
+        raise InputError("No example is left to train on. Add labelled rows to the data.")
+    scorer = _untrained(training, head)
+    rng, steps = random.Random(recipe.seed), []
+    for _ in range(recipe.epochs):
+        mixed = rng.sample(examples, len(examples))
+        steps += [
+            mixed[at : at + recipe.batch_size] for at in range(0, len(mixed), recipe.batch_size)
+        ]
+    measure = mse_loss if recipe.loss == "regression" else binary_cross_entropy_with_logits
 
-    def loss_of(rows: list[int]) -> torch.Tensor:
-        logits = scorer.forward(pad(tokens, rows, tokenizer.pad_token_id, device.name))
-        return binary_cross_entropy_with_logits(logits.float(), targets[rows])
+    def loss_of(batch: Sequence[Example]) -> torch.Tensor:
+        first, second, targets = zip(*batch, strict=True)
+        tokens, owners = scorer.tokenize(first, second)
+        padded = pad(tokens, range(len(owners)), scorer.tokenizer.pad_token_id, device.name)
+        windows = scorer.forward(padded).float()
+        places = torch.tensor(owners, device=device.name)
+        logits = windows.new_zeros(len(batch)).scatter_reduce(
+            0, places, windows, "amax", include_self=False
+        )
+        return measure(logits, torch.tensor(targets, dtype=torch.float32, device=device.name))
 
-    rng = random.Random(recipe.seed)
-    lengths = [len(ids) for ids in tokens["input_ids"]]
-    for epoch in range(recipe.epochs):
-        log.info(f"epoch {epoch + 1} of {recipe.epochs}")
-        steps = shuffled_batches(lengths, recipe.batch_size, rng)
-        optimise(model, steps, loss_of, recipe.learning_rate, device)
+    training.optimise(scorer.model, steps, loss_of)
+    return scorer
+
+
+def _untrained(training: Training, head: Mapping[str, float] | None) -> CrossEncoder:
+    recipe = training.recipe
+    torch.manual_seed(recipe.seed)
+    keeps_head = head and is_entailment_model(AutoConfig.from_pretrained(fetch_base(recipe.base)))
+    config = training.dropout | ({} if keeps_head else ONE_LOGIT)
+    model, tokenizer = load_base(recipe.base, AutoModelForSequenceClassification, **config)
+    if head and keeps_head:
+        entailment_head(model, **head)
+    if recipe.tune == "adapter":
+        add_adapter(model, recipe.top_layers)
+    if recipe.start:
+        load_changes(model, open_model(recipe.start, recipe.kind))
+    scorer = CrossEncoder(model, tokenizer, replace(training.device, dtype=torch.float32))
+    if training.device.dtype != torch.float32:
+        # Cast once, frozen weights need no cast at each step.
+        for module in model.modules():
+            if isinstance(module, torch.nn.Linear) and not module.weight.requires_grad:
+                module.to(torch.bfloat16)
     return scorer

@@ -1,10 +1,11 @@
 """Labelled pairs as the matchers learn from them.
 
-A table of pairs has a row for every argument and key point of a topic and stance, with the columns
-`topic, stance, arg_id, text, key_point_id, key_point, label`. An undecided pair's label is NaN.
+A table of pairs has the columns `topic, stance, arg_id, text, key_point_id, key_point, label`. An
+undecided pair's label is NaN.
 """
 
 import hashlib
+import logging
 
 import numpy as np
 import pandas as pd
@@ -15,21 +16,35 @@ from kpa_spark.models.blend import Blend, rivals
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.text.tokens import overlap, stems
 
+log = logging.getLogger(__name__)
+
 # Annotators disagreed on an undecided pair, so it is worth part of a match.
 UNDECIDED = 0.35
-_TOPICS_PER_HELD_OUT = 6
+_PARTS = 6
+# A blend that is fitted on fewer matches or non-matches is noise.
+_LEAST_OF_EACH = 5
+# With fewer pairs, an earlier blend is only shifted and scaled.
+_ENOUGH_FOR_WEIGHTS = 1000
 
 
 def hold_out(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pairs to train on, and those of a sixth of the topics to calibrate on."""
-    topics = sorted(set(pairs["topic"]), key=lambda topic: hashlib.sha256(topic.encode()).digest())
-    if len(topics) < 2:
-        raise InputError(
-            "Training needs labels on at least two topics, since scores are calibrated on a topic "
-            "that the model has not seen. Add another topic."
+    unit = "topic" if pairs["topic"].nunique() > 1 else "text"
+    if unit == "text":
+        log.warning(
+            "The labels are on one topic, so scores are calibrated on a sixth of its arguments. "
+            "On other topics they will be too sure."
         )
+    units = sorted(set(pairs[unit]), key=lambda text: hashlib.sha256(text.encode()).digest())
     ordered = pairs.sort_values(["topic", "stance", "arg_id", "key_point_id"], ignore_index=True)
-    held = ordered["topic"].isin(topics[: max(1, len(topics) // _TOPICS_PER_HELD_OUT)])
+    held = ordered[unit].isin(units[: max(1, len(units) // _PARTS)])
+    for part, name in ((ordered[~held], "train"), (ordered[held], "calibrate")):
+        matches, others = (part["label"] > 0.5).sum(), (part["label"] <= 0.5).sum()
+        if min(matches, others) < _LEAST_OF_EACH:
+            raise InputError(
+                f"Only {matches} matches and {others} non-matches are there to {name} on, once a "
+                f"sixth of the {unit}s is held out. Label more: it takes {_LEAST_OF_EACH} of each."
+            )
     return ordered[~held], ordered[held]
 
 
@@ -53,8 +68,13 @@ def among_top(pairs: pd.DataFrame, blend: Blend, count: int) -> pd.Series:
     return scores.groupby(pairs["arg_id"]).rank(ascending=False, method="first") <= count
 
 
-def fit_blend(pairs: pd.DataFrame, signals: list[str]) -> Blend:
+def fit_blend(pairs: pd.DataFrame, signals: list[str], earlier: Blend | None = None) -> Blend:
     """Logistic regression. Overlap is dropped where it comes out against a match, as noise."""
+    if earlier and len(pairs) < _ENOUGH_FOR_WEIGHTS:
+        shift = fit_blend(pairs.assign(earlier=earlier.logit(pairs)), ["earlier"])
+        scale = shift.weights["earlier"]
+        weights = {name: round(scale * weight, 4) for name, weight in earlier.weights.items()}
+        return Blend(round(shift.bias + scale * earlier.bias, 4), weights)
     target = pairs["label"].fillna(UNDECIDED).to_numpy()
     # Each row counts once as a match and once as none, weighted, which fits a soft target.
     fitted = LogisticRegression(C=10).fit(

@@ -1,0 +1,92 @@
+"""Train a cross-encoder to match arguments to key points."""
+
+import logging
+import shutil
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from kpa_spark.models.blend import Blend
+from kpa_spark.models.encoder import Encoder
+from kpa_spark.models.folder import ModelFolder, open_model
+from kpa_spark.training.cross_encoder import Example, fit
+from kpa_spark.training.loop import Training
+from kpa_spark.training.pairs import (
+    UNDECIDED,
+    among_top,
+    fit_blend,
+    hold_out,
+    with_cheap_signals,
+)
+from kpa_spark.training.recipe import Recipe
+
+log = logging.getLogger(__name__)
+
+# Most non-matches are unrelated to their key point, not at odds with it.
+_MATCH_AS_ENTAILMENT = {"entailment": 0.5, "neutral": -0.4, "contradiction": -0.1}
+_CALIBRATED_TOP = 3
+# They keep the model's own ranking, and accept a pair where its output says that it matches.
+_OWN_OUTPUT = {"regression": Blend(-2, {"logit": 4}), "cross-entropy": Blend(0, {"logit": 1})}
+
+
+def train_matcher(
+    pairs: pd.DataFrame, lessons: pd.DataFrame, encoder_folder: ModelFolder, training: Training
+) -> None:
+    recipe, encoder = training.recipe, Encoder.load(encoder_folder, training.device)
+    if recipe.calibrate or recipe.closest:
+        pairs = with_cheap_signals(pairs, encoder)
+    taught, held_out = hold_out(pairs) if recipe.calibrate else (pairs, pairs[:0])
+    pruning = encoder_folder.blend("pruning")
+    examples = examples_of(taught, pruning, recipe) + _foils(taught, encoder, recipe)
+    examples += lessons[["text", "key_point", "label"]].itertuples(index=False, name=None)
+    log.info(f"{len(examples):,} examples, and {len(held_out):,} pairs held out")
+    scorer = fit(examples, training, _MATCH_AS_ENTAILMENT)
+
+    blend = _OWN_OUTPUT[recipe.loss]
+    if recipe.calibrate:
+        log.info("calibrate")
+        kept = held_out[among_top(held_out, pruning, _CALIBRATED_TOP)]
+        with training.precision():
+            kept = kept.assign(logit=scorer.score(list(kept["text"]), list(kept["key_point"])))
+        earlier = open_model(recipe.start, recipe.kind).blend() if recipe.start else None
+        blend = fit_blend(kept, ["cosine", "rival", "overlap", "logit"], earlier)
+    # The blend only holds for the encoder that it was fitted with, so that one travels along.
+    if not encoder_folder.shipped:
+        shutil.copytree(encoder_folder.path, training.out / "encoder", dirs_exist_ok=True)
+    training.finish(scorer.model, blend=asdict(blend), calibrated_on=sorted(set(held_out["topic"])))
+
+
+def examples_of(pairs: pd.DataFrame, pruning: Blend, recipe: Recipe) -> list[Example]:
+    if recipe.closest:
+        pairs = pairs[among_top(pairs, pruning, recipe.closest) | (pairs["label"] == 1)]
+    if recipe.undecided == "skip":
+        pairs = pairs.dropna(subset="label")
+    pairs = pd.concat([pairs, *[pairs[pairs["label"] == 1]] * (recipe.match_copies - 1)])
+    return list(
+        zip(pairs["text"], pairs["key_point"], pairs["label"].fillna(UNDECIDED), strict=True)
+    )
+
+
+def _foils(pairs: pd.DataFrame, encoder: Encoder, recipe: Recipe) -> list[Example]:
+    """Non-matches that the labels lack: the closest key point of the other side or another topic.
+
+    Within one topic and stance, subject and polarity never decide a match, so a model would learn
+    to ignore both. Comments without sides need them: "taxes are too high" is not "rents are too
+    high", nor "taxes are too low".
+    """
+    if not recipe.foils:
+        return []
+    points = pairs.drop_duplicates(["topic", "stance", "key_point"])
+    point_vectors = encoder.embed_within(list(points["topic"]), list(points["key_point"]))
+    foils = []
+    for (topic, stance), rows in pairs.groupby(["topic", "stance"]):
+        same_topic, foreign = points["topic"] == topic, ~points["key_point"].isin(rows["key_point"])
+        for salt, allowed in enumerate([same_topic & foreign, ~same_topic & foreign]):
+            drawn = rows["text"].drop_duplicates()
+            texts = list(drawn.sample(frac=recipe.foils, random_state=recipe.seed + salt))
+            if texts and stance and allowed.any():
+                cosines = encoder.embed_within(str(topic), texts) @ point_vectors[allowed].T
+                wrong = points["key_point"][allowed].iloc[np.argmax(cosines, axis=1)]
+                foils += [(text, point, 0.0) for text, point in zip(texts, wrong, strict=True)]
+    return foils
