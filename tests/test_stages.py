@@ -38,7 +38,7 @@ def points(ids, **columns):
 def test_pruning(spark, settings, kept):
     vectors = pack(np.array([[1, 0], [0.6, 0.8], [0, 1]]))
     encoded = table(spark, sentence_id=["s"], sentence=["s"], stems=[["x"]], vector=vectors[:1])
-    key_points = points("abc", stems=[["y"], [], ["x"]], vector=vectors)
+    key_points = points("abc", prompt=list("abc"), stems=[["y"], [], ["x"]], vector=vectors)
     pairs = prune(encoded, key_points, Blend(-4, {"cosine": 8, "overlap": 1}), Matching(**settings))
     assert "".join(sorted(row.key_point_id for row in pairs.collect())) == kept
 

@@ -1,6 +1,8 @@
 """Where a model runs, in which precision and on how many threads."""
 
+import ctypes
 import os
+import platform
 from dataclasses import dataclass
 
 import torch
@@ -56,3 +58,11 @@ def limit_threads(count: int) -> None:
     os.environ["RAYON_NUM_THREADS"] = str(count)
     os.environ["TOKENIZERS_PARALLELISM"] = str(count > 1).lower()
     torch.set_num_threads(count)
+
+
+def keep_freed_memory() -> None:
+    """glibc gives large blocks back at once, so each step would fault their pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt, trim_threshold, mmap_max = ctypes.CDLL(None).mallopt, -1, -4
+        mallopt(trim_threshold, 2**31 - 1)
+        mallopt(mmap_max, 0)

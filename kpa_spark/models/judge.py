@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from kpa_spark.models.blend import OPEN_RIVAL
-from kpa_spark.models.matcher import Matcher
+from kpa_spark.models.matcher import Matcher, prompt
 from kpa_spark.text.tokens import overlaps, stems
 
 if TYPE_CHECKING:
@@ -63,18 +63,22 @@ class Judge:
         """The cross-encoder's logit for each text and key point; 0 where there is no such model."""
         if self._cross_encoder is None:
             return np.zeros(len(pairs))
-        keys = [(text.lower(), point.lower()) for text, point in pairs]
+        keys = [(text.lower(), self.prompt(point).lower()) for text, point in pairs]
         new = [key for key in dict.fromkeys(keys) if key not in self._logits]
         scored = self._cross_encoder.score([key[0] for key in new], [key[1] for key in new])
         self._logits.update(zip(new, map(float, scored), strict=True))
         return np.array([self._logits[key] for key in keys])
+
+    def prompt(self, point: str) -> str:
+        """The key point as the cross-encoder reads it."""
+        return prompt(point, self.topic, self.sided) if self._matcher.reads_topic else point
 
     def already_read(self, point: str) -> list[dict[str, object]]:
         """The texts that have a logit for this key point, which matching need not score again."""
         return [
             {"sentence": text, "logit": logit}
             for (text, other), logit in self._logits.items()
-            if other == point.lower()
+            if other == self.prompt(point).lower()
         ]
 
     def _signals(

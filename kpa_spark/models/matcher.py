@@ -10,6 +10,7 @@ from kpa_spark.text.wordnet import find_wordnet
 
 PROFILES = {"fast": "encoder", "balanced": "roberta", "best": "large"}
 BASELINES = ("random", "overlap")
+_LONGEST_TOPIC = 200
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Matcher:
     cross_encoder: ModelFolder | None
     blend: Blend | None
     baseline: str | None = None
+    reads_topic: bool = False
 
     @property
     def folders(self) -> list[ModelFolder]:
@@ -32,6 +34,11 @@ class Matcher:
         return self.blend is None or "cosine" not in self.blend.weights
 
 
+def prompt(key_point: str, topic: str, sided: bool) -> str:
+    """A key point as a model with the topic as extra input reads it. It knows short claims only."""
+    return f"{topic}: {key_point}" if sided and 0 < len(topic) <= _LONGEST_TOPIC else key_point
+
+
 def open_matcher(name: str) -> Matcher:
     folder = open_model("encoder" if name in BASELINES else name, "encoder", "cross-encoder")
     if name in BASELINES:
@@ -40,7 +47,8 @@ def open_matcher(name: str) -> Matcher:
         return Matcher(folder, folder.blend("pruning"), None, folder.blend())
     own = folder.path / "encoder"
     encoder = open_model(str(own) if own.is_dir() else "encoder", "encoder")
-    return Matcher(encoder, encoder.blend("pruning"), folder, folder.blend())
+    reads_topic = folder.spec.get("recipe", {}).get("with_topic", False)
+    return Matcher(encoder, encoder.blend("pruning"), folder, folder.blend(), None, reads_topic)
 
 
 def choose_matcher(settings: Settings) -> tuple[Matcher, Settings]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 import torch
-from torch.nn.functional import scaled_dot_product_attention
+from torch.nn.functional import dropout, scaled_dot_product_attention
 
 from kpa_spark.models.batching import Batch
 
@@ -52,13 +52,18 @@ def _attend(layer: Any, queries: torch.Tensor, hidden: torch.Tensor, grid: _Grid
     def by_head(values: torch.Tensor) -> torch.Tensor:
         return values.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
 
-    attended = scaled_dot_product_attention(
-        by_head(queries),
-        by_head(grid.pad(attention.key(hidden))),
-        by_head(grid.pad(attention.value(hidden))),
-        attn_mask=grid.mask,
-        dropout_p=attention.dropout.p if layer.training else 0.0,
-    )
+    asked = by_head(queries)
+    keys = by_head(grid.pad(attention.key(hidden)))
+    values = by_head(grid.pad(attention.value(hidden)))
+    rate = attention.dropout.p if layer.training else 0.0
+    if layer.training and hidden.is_cpu:
+        # On a CPU the fused kernel's backward pass is slow for rows this short.
+        scores = (asked * asked.shape[-1] ** -0.5) @ keys.mT
+        if grid.mask is not None:
+            scores = scores.masked_fill_(~grid.mask, -torch.inf)
+        attended = dropout(scores.softmax(dim=-1), rate) @ values
+    else:
+        attended = scaled_dot_product_attention(asked, keys, values, grid.mask, rate)
     return attended.transpose(1, 2).flatten(2)
 
 

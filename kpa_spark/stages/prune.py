@@ -13,7 +13,7 @@ from kpa_spark.stages.worker import unpack
 from kpa_spark.text.tokens import overlaps
 
 _PAIR = (
-    "sentence_id string, sentence string, key_point_id string, key_point string, "
+    "sentence_id string, sentence string, key_point_id string, prompt string, "
     "cosine double, rival double, overlap double"
 )
 # Beyond a sentence's best key point, one this unlikely is not worth a model call.
@@ -23,7 +23,7 @@ _HOPELESS = 0.1
 @dataclass(frozen=True)
 class _Group:
     ids: np.ndarray
-    wordings: np.ndarray
+    prompts: np.ndarray
     stems: list[frozenset[str]]
     vectors: np.ndarray
 
@@ -35,7 +35,7 @@ def prune(
     groups = {
         key: _Group(
             rows["key_point_id"].to_numpy(),
-            rows["key_point"].to_numpy(),
+            rows["prompt"].to_numpy(),
             [frozenset(stems) for stems in rows["stems"]],
             unpack(rows["vector"]),
         )
@@ -73,7 +73,7 @@ def _pairs(
             "sentence_id": sentences["sentence_id"].to_numpy()[rows],
             "sentence": sentences["sentence"].to_numpy()[rows],
             "key_point_id": group.ids[columns],
-            "key_point": group.wordings[columns],
+            "prompt": group.prompts[columns],
             **{name: values[rows, columns].astype(float) for name, values in signals.items()},
         }
     )

@@ -38,9 +38,9 @@ def score(
         return pairs.select("sentence_id", "key_point_id", F.round(baseline, 6).alias("score")), 0
     calls, chunk_pairs = 0, settings.matching.chunk_pairs
     if matcher.cross_encoder:
-        pair_id = F.md5(F.lower(F.to_json(F.struct("sentence", "key_point")))).alias("pair_id")
+        pair_id = F.md5(F.lower(F.to_json(F.struct("sentence", "prompt")))).alias("pair_id")
         pairs = pairs.select("*", pair_id)
-        known = key_points.select("key_point", F.inline("read")).select(pair_id, "logit")
+        known = key_points.select("prompt", F.inline("read")).select(pair_id, "logit")
         known = known.groupBy("pair_id").agg(F.max("logit").alias("logit"))
         new = pairs.join(known, "pair_id", "anti")
         logits, calls = _logits(new, matcher.cross_encoder, chunk_pairs, worker, store)
@@ -63,17 +63,17 @@ def best_sentences(sentences: DataFrame, scores: DataFrame) -> DataFrame:
 
 def _random(seed: int) -> Column:
     """Drawn from the pair's text, so that it does not depend on partitions."""
-    return F.pmod(F.xxhash64("sentence", "key_point", F.lit(seed)), F.lit(10**6)) / 10**6
+    return F.pmod(F.xxhash64("sentence", "prompt", F.lit(seed)), F.lit(10**6)) / 10**6
 
 
 def _overlap(key_points: DataFrame, settings: Overlap) -> Column:
-    scorer = OverlapScorer(settings, [row[0] for row in key_points.select("key_point").collect()])
+    scorer = OverlapScorer(settings, [row[0] for row in key_points.select("prompt").collect()])
 
     @F.pandas_udf("double")  # type: ignore[call-overload]
     def shared(sentences: pd.Series, wordings: pd.Series) -> pd.Series:
         return pd.Series(map(scorer.score, sentences, wordings), dtype=float)
 
-    return shared("sentence", "key_point")
+    return shared("sentence", "prompt")
 
 
 def _logits(
@@ -81,11 +81,11 @@ def _logits(
 ) -> tuple[DataFrame, int]:
     total = pairs.count()
     chunks = max(1, math.ceil(total / chunk_pairs))
-    distinct = pairs.select("pair_id", "sentence", "key_point").dropDuplicates(["pair_id"])
+    distinct = pairs.select("pair_id", "sentence", "prompt").dropDuplicates(["pair_id"])
     chunk = F.pmod(F.xxhash64("pair_id"), F.lit(chunks))
     todo = store("to-score", distinct.withColumn("chunk", chunk), "chunk")
     calls = pairs.sparkSession.sparkContext.accumulator(0)
-    logit = worker.logits(model, calls)("sentence", "key_point").alias("logit")
+    logit = worker.logits(model, calls)("sentence", "prompt").alias("logit")
     done = []
     for number in range(chunks):
         log.info(f"  chunk {number + 1} of {chunks}, about {total // chunks:,} pairs")

@@ -66,7 +66,9 @@ class Selector:
         grouped = spread(rows, groups * _ROWS_PER_GROUP, "topic", "stance").groupBy(
             "topic", "stance"
         )
-        return grouped.applyInPandas(of_group, f"{_KEY_POINT}, vector binary, {_READ}")
+        return grouped.applyInPandas(
+            of_group, f"{_KEY_POINT}, prompt string, vector binary, {_READ}"
+        )
 
     def _of_group(self, rows: pd.DataFrame) -> pd.DataFrame:
         topic, stance = rows["topic"].iloc[0], rows["stance"].iloc[0]
@@ -93,11 +95,13 @@ class Selector:
 
         wordings = [point.key_point for point in points]
         if not points:
-            return pd.DataFrame(columns=[*KeyPoint._fields, "vector", "read"])
+            return pd.DataFrame(columns=[*KeyPoint._fields, "prompt", "vector", "read"])
         if self.nests:
             points = _nested(points, nest(wordings, judge.among(wordings), support))
         return pd.DataFrame(points).assign(
-            vector=pack(judge.vectors(wordings)), read=list(map(judge.already_read, wordings))
+            prompt=list(map(judge.prompt, wordings)),
+            vector=pack(judge.vectors(wordings)),
+            read=list(map(judge.already_read, wordings)),
         )
 
 

@@ -74,7 +74,7 @@ def _untrained(training: Training, head: Mapping[str, float] | None) -> CrossEnc
     scorer = CrossEncoder(model, tokenizer, replace(training.device, dtype=torch.float32))
     if training.device.dtype != torch.float32:
         # Cast once, frozen weights need no cast at each step.
-        for module in model.modules():
-            if isinstance(module, torch.nn.Linear) and not module.weight.requires_grad:
-                module.to(torch.bfloat16)
+        for parameter in model.parameters():
+            if not parameter.requires_grad:
+                parameter.data = parameter.data.bfloat16()
     return scorer

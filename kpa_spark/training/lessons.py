@@ -16,7 +16,7 @@ from kpa_spark.stages.rank import GROUP, to_pandas
 from kpa_spark.stages.worker import Worker
 from kpa_spark.text.sentences import split
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
-from kpa_spark.training.pairs import among_top, hold_out, with_cheap_signals
+from kpa_spark.training.pairs import among_top, hold_out, prompts, with_cheap_signals
 
 log = logging.getLogger(__name__)
 
@@ -75,7 +75,7 @@ def label(tables: list[pd.DataFrame], teacher: Matcher) -> pd.DataFrame:
     for at in range(0, len(pairs), _PAIRS_PER_REPORT):
         log.info(f"label pair {at + 1:,} of {len(pairs):,}")
         chunk = pairs[at : at + _PAIRS_PER_REPORT]
-        logits.append(scorer.score(list(chunk["text"]), list(chunk["key_point"])))
+        logits.append(scorer.score(list(chunk["text"]), prompts(chunk, teacher.reads_topic)))
     labels = expit(np.concatenate(logits).astype(float)).round(3)
     return pairs[[*GROUP, "text", "key_point"]].assign(label=labels)
 

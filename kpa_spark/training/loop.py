@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import torch
 
-from kpa_spark.models.device import Device
+from kpa_spark.models.device import Device, keep_freed_memory
 from kpa_spark.models.folder import write_spec
 from kpa_spark.training.checkpoint import Checkpoint
 from kpa_spark.training.recipe import Recipe
@@ -53,6 +53,7 @@ class Training:
             self.checkpoint.restore(optimiser)
         rising = max(1, round(recipe.warm_up * len(steps)))
         progress = _Progress(first, len(steps))
+        keep_freed_memory()
         model.train()
         for at in range(first, len(steps)):
             # Seeded by the step, dropout is the same after an interruption.

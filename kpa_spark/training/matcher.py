@@ -17,6 +17,7 @@ from kpa_spark.training.pairs import (
     among_top,
     fit_blend,
     hold_out,
+    prompts,
     with_cheap_signals,
 )
 from kpa_spark.training.recipe import Recipe
@@ -26,6 +27,8 @@ log = logging.getLogger(__name__)
 # Most non-matches are unrelated to their key point, not at odds with it.
 _MATCH_AS_ENTAILMENT = {"entailment": 0.5, "neutral": -0.4, "contradiction": -0.1}
 _CALIBRATED_TOP = 3
+# Much input has no topic, so a model that reads one also learns to do without.
+_WITHOUT_TOPIC = 0.25
 # They keep the model's own ranking, and accept a pair where its output says that it matches.
 _OWN_OUTPUT = {"regression": Blend(-2, {"logit": 4}), "cross-entropy": Blend(0, {"logit": 1})}
 
@@ -38,8 +41,8 @@ def train_matcher(
         pairs = with_cheap_signals(pairs, encoder)
     taught, held_out = hold_out(pairs) if recipe.calibrate else (pairs, pairs[:0])
     pruning = encoder_folder.blend("pruning")
-    examples = examples_of(taught, pruning, recipe) + _foils(taught, encoder, recipe)
-    examples += lessons[["text", "key_point", "label"]].itertuples(index=False, name=None)
+    extra = pd.concat([*_foils(taught, encoder, recipe), lessons], ignore_index=True)
+    examples = examples_of(taught, pruning, recipe) + _as_examples(extra, recipe)
     log.info(f"{len(examples):,} examples, and {len(held_out):,} pairs held out")
     scorer = fit(examples, training, _MATCH_AS_ENTAILMENT)
 
@@ -48,7 +51,9 @@ def train_matcher(
         log.info("calibrate")
         kept = held_out[among_top(held_out, pruning, _CALIBRATED_TOP)]
         with training.precision():
-            kept = kept.assign(logit=scorer.score(list(kept["text"]), list(kept["key_point"])))
+            kept = kept.assign(
+                logit=scorer.score(list(kept["text"]), prompts(kept, recipe.with_topic))
+            )
         earlier = open_model(recipe.start, recipe.kind).blend() if recipe.start else None
         blend = fit_blend(kept, ["cosine", "rival", "overlap", "logit"], earlier)
     # The blend only holds for the encoder that it was fitted with, so that one travels along.
@@ -63,12 +68,16 @@ def examples_of(pairs: pd.DataFrame, pruning: Blend, recipe: Recipe) -> list[Exa
     if recipe.undecided == "skip":
         pairs = pairs.dropna(subset="label")
     pairs = pd.concat([pairs, *[pairs[pairs["label"] == 1]] * (recipe.match_copies - 1)])
-    return list(
-        zip(pairs["text"], pairs["key_point"], pairs["label"].fillna(UNDECIDED), strict=True)
-    )
+    return _as_examples(pairs, recipe)
 
 
-def _foils(pairs: pd.DataFrame, encoder: Encoder, recipe: Recipe) -> list[Example]:
+def _as_examples(pairs: pd.DataFrame, recipe: Recipe) -> list[Example]:
+    hidden = np.random.default_rng(recipe.seed).random(len(pairs)) < _WITHOUT_TOPIC
+    points = prompts(pairs.assign(topic=pairs["topic"].mask(hidden, "")), recipe.with_topic)
+    return list(zip(pairs["text"], points, pairs["label"].fillna(UNDECIDED), strict=True))
+
+
+def _foils(pairs: pd.DataFrame, encoder: Encoder, recipe: Recipe) -> list[pd.DataFrame]:
     """Non-matches that the labels lack: the closest key point of the other side or another topic.
 
     Within one topic and stance, subject and polarity never decide a match, so a model would learn
@@ -88,5 +97,6 @@ def _foils(pairs: pd.DataFrame, encoder: Encoder, recipe: Recipe) -> list[Exampl
             if texts and stance and allowed.any():
                 cosines = encoder.embed_within(str(topic), texts) @ point_vectors[allowed].T
                 wrong = points["key_point"][allowed].iloc[np.argmax(cosines, axis=1)]
-                foils += [(text, point, 0.0) for text, point in zip(texts, wrong, strict=True)]
+                table = pd.DataFrame({"text": texts, "key_point": list(wrong), "label": 0.0})
+                foils.append(table.assign(topic=topic, stance=stance))
     return foils

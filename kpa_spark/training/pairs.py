@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from kpa_spark.errors import InputError
 from kpa_spark.models.blend import Blend, rivals
 from kpa_spark.models.encoder import Encoder
+from kpa_spark.models.matcher import prompt
 from kpa_spark.text.tokens import overlap, stems
 
 log = logging.getLogger(__name__)
@@ -60,6 +61,12 @@ def with_cheap_signals(pairs: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
         parts.append(rows.assign(cosine=cosines[row, column], rival=rival[row, column]))
     shared = map(overlap, pairs["text"].map(stems), pairs["key_point"].map(stems))
     return pd.concat(parts).loc[pairs.index].assign(overlap=list(shared))
+
+
+def prompts(pairs: pd.DataFrame, with_topic: bool) -> list[str]:
+    """The second text of each pair, as a cross-encoder reads it."""
+    sided = (pairs["stance"] != "") & with_topic
+    return list(map(prompt, pairs["key_point"], pairs["topic"], sided))
 
 
 def among_top(pairs: pd.DataFrame, blend: Blend, count: int) -> pd.Series:

@@ -32,22 +32,23 @@ class Recipe(BaseModel):
     top_layers: int = Field(default=0, ge=0)
     loss: Literal["cross-entropy", "regression"] = "cross-entropy"
     # Non-matches count only among an argument's closest key points, as after pruning. 0: all do.
-    closest: int = Field(default=3, ge=0)
+    closest: int = Field(default=2, ge=0)
     undecided: Literal["soft", "skip"] = "soft"
     # The share of arguments that also get a key point from the other side, or from another topic.
     foils: float = Field(default=0.15, ge=0, le=1)
+    with_topic: bool = False
     match_copies: int = Field(default=1, ge=1)
     # Without this no topic is held out, and the model's own output is the score.
     calibrate: bool = True
 
 
 RECIPES = {
-    "own": Recipe(start="roberta", epochs=3, learning_rate=1e-4, closest=0, foils=0.0),
-    "encoder": Recipe(kind="encoder", base=_SMALL, epochs=3, learning_rate=5e-5, batch_size=24),
-    "roberta": Recipe(),
-    "large": Recipe(
-        base="FacebookAI/roberta-large-mnli", learning_rate=2.5e-4, top_layers=12, closest=2
+    "own": Recipe(
+        start="roberta", epochs=3, learning_rate=1e-4, closest=0, foils=0.0, with_topic=True
     ),
+    "encoder": Recipe(kind="encoder", base=_SMALL, epochs=3, learning_rate=5e-5, batch_size=24),
+    "roberta": Recipe(learning_rate=2.5e-4, with_topic=True),
+    "large": Recipe(base="FacebookAI/roberta-large-mnli", learning_rate=2.5e-4, top_layers=12),
     "stance": Recipe(
         kind="stance", base="cross-encoder/nli-deberta-v3-xsmall", learning_rate=5e-4, batch_size=32
     ),

@@ -5,33 +5,42 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
+from torch.nn.functional import linear
 
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import WEIGHTS_FILE, ModelFolder
-from kpa_spark.models.network import LORA_DOWN, LORA_UP
+from kpa_spark.models.network import LORA_UP
 
 _RANK, _SCALE = 16, 2
 
 
+class _Adapted(torch.nn.Module):
+    """A frozen linear layer with LoRA. On a CPU, adding in place makes it faster than peft's."""
+
+    def __init__(self, frozen: torch.nn.Linear) -> None:
+        super().__init__()
+        self.frozen = frozen
+        down = torch.empty(_RANK, frozen.in_features).uniform_(-1, 1) / frozen.in_features**0.5
+        self.lora_down = torch.nn.Parameter(down)
+        self.lora_up = torch.nn.Parameter(torch.zeros(frozen.out_features, _RANK))
+
+    def forward(self, values: torch.Tensor) -> torch.Tensor:
+        rows = values.flatten(0, -2)
+        result = self.frozen(rows)
+        narrow = linear(rows, self.lora_down)
+        result.addmm_(narrow, (_SCALE * self.lora_up).T.to(result.dtype))
+        return result.unflatten(0, values.shape[:-1])
+
+
 def add_adapter(model: Any, top_layers: int = 0) -> None:
     """Freeze the model but for its head and a LoRA adapter on the linear layers below it."""
-    from peft import LoraConfig, inject_adapter_in_model
-
+    model.base_model.requires_grad_(False)
     lowest = model.config.num_hidden_layers - top_layers if top_layers else 0
-    layers = [
-        name
-        for name, module in model.named_modules()
-        if isinstance(module, torch.nn.Linear)
-        and (number := re.search(r"\.layer\.(\d+)\.", name))
-        and int(number[1]) >= lowest
-    ]
-    inject_adapter_in_model(
-        LoraConfig(r=_RANK, lora_alpha=_SCALE * _RANK, target_modules=layers), model
-    )
-    for name, parameter in model.named_parameters():
-        if not name.startswith(model.base_model_prefix):
-            parameter.requires_grad_(True)
+    for name, module in list(model.named_modules()):
+        number = re.search(r"\.layer\.(\d+)\.", name)
+        if isinstance(module, torch.nn.Linear) and number and int(number[1]) >= lowest:
+            model.set_submodule(name, _Adapted(module))
 
 
 def entailment_head(model: Any, **mix: float) -> None:
@@ -54,7 +63,8 @@ def save_changes(model: torch.nn.Module, out: Path) -> None:
         name: (parameter.detach() * _scale(name)).to("cpu", torch.float16)
         for name, parameter in _trained(model).items()
     }
-    save_file(changes, out / WEIGHTS_FILE)
+    # save_file would make it unreadable to the other users that executors run as.
+    (out / WEIGHTS_FILE).write_bytes(save(changes))
 
 
 @torch.no_grad()
@@ -71,13 +81,7 @@ def load_changes(model: torch.nn.Module, start: ModelFolder) -> None:
 
 
 def _trained(model: torch.nn.Module) -> dict[str, torch.nn.Parameter]:
-    return {
-        name.replace(".lora_A.default.weight", LORA_DOWN).replace(
-            ".lora_B.default.weight", LORA_UP
-        ): parameter
-        for name, parameter in model.named_parameters()
-        if parameter.requires_grad
-    }
+    return {name: tensor for name, tensor in model.named_parameters() if tensor.requires_grad}
 
 
 def _scale(name: str) -> int:
