@@ -4,7 +4,7 @@ from conftest import write_csv
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from kpa_spark.errors import InputError
+from kpa_spark.errors import InputError, errors_from_executors
 from kpa_spark.io.labels import read_labelled_pairs
 from kpa_spark.training.pairs import hold_out
 
@@ -35,7 +35,7 @@ def test_a_flat_file_needs_no_ids_topic_or_stance(spark, tmp_path):
     ],
 )
 def test_bad_labels_name_their_line(spark, tmp_path, content, message):
-    with pytest.raises(InputError, match=message):
+    with pytest.raises(InputError, match=message), errors_from_executors():
         read(spark, tmp_path, content)
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from conftest import EXAMPLES, read_csv, write_csv
 
+from kpa_spark.config import POLICIES
 from kpa_spark.text.lexicon import PRONOUNS
 
 
@@ -28,7 +29,7 @@ def test_the_main_points_are_found(summary):
     assert "bull" in pro
     assert "cheat" in pro
     assert "learn" in con
-    assert "enforce" in con or "rules" in con
+    assert "emergency" in con or "safe" in con
 
 
 def test_key_points_are_ranked_short_and_taken_from_their_source(summary, phones):
@@ -57,7 +58,7 @@ def test_counts_shares_and_quotes_follow_from_the_matches(phones_run, phones, ma
     arguments = pd.read_csv(phones).set_index("arg_id")
     sizes = arguments["stance"].map({1: "pro", -1: "con"}).value_counts()
     assert not matches.duplicated(["arg_id", "key_point_id"]).any()
-    assert matches["score"].between(0.5, 1).all()
+    assert matches["score"].between(POLICIES["normal"], 1).all()
     for match in matches.itertuples():
         assert arguments["argument"][match.arg_id][match.start : match.end] == match.sentence
     for point in json.loads((phones_run / "summary.json").read_text()):

@@ -137,6 +137,7 @@ def test_a_general_statement_of_one_point_has_the_fewest_flaws(worse):
 def test_capitals_are_kept_for_names_only():
     names = proper_names(["we love living in Leeds", "the roads of Leeds are bad", "Roads Are Bad"])
     assert presentable("FIX THE ROADS IN LEEDS", names) == "Fix the roads in Leeds"
+    assert presentable("we need a BETTER NHS", names) == "We need a better NHS"
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The small sentence encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self, TypeVar
 
 import numpy as np
@@ -28,6 +28,11 @@ class Encoder:
     @classmethod
     def load_untuned(cls, folder: ModelFolder, device: Device) -> Self:
         return cls(*load_base(folder.base, AutoModel), device)
+
+    @classmethod
+    def loader(cls, folder: ModelFolder, sided: bool) -> Callable[[ModelFolder, Device], Self]:
+        """Tuning on debates blurs subjects, such as rents and taxes, that surveys keep apart."""
+        return cls.load if sided or not folder.spec.get("sided_only") else cls.load_untuned
 
     def tokenize(self, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
         """Windows that fit the model, and for each the number of its text. Nothing is cut off."""

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _SHORTLIST, _FINALISTS = 10, 4
 _CLUSTERS_POLLED, _JURORS = 25, 6
 # Worth in cosine: a flaw, a word that nobody else uses, a unit of the quality logit, all the votes.
-_FLAW, _RARE_WORD, _QUALITY, _VOTES = 0.05, 0.015, 0.02, 0.3
+_FLAW, _RARE_WORD, _QUALITY, _VOTES = 0.08, 0.015, 0.02, 0.3
 
 
 @dataclass(frozen=True)

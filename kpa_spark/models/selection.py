@@ -22,23 +22,24 @@ class Grain:
     support: float
     # A point goes if more than this share of its sentences also match a larger point.
     shared: float
+    # In these two rules, a sentence matches a point from this probability by the encoder.
+    match: float
     most_points: int
 
 
 # One side of a debate has a handful of points. An open question has dozens, on many subjects.
 SIDED = {
-    "coarse": Grain(0.3, 0.05, 0.3, 5),
-    "normal": Grain(0.4, 0.03, 0.35, 10),
-    "fine": Grain(0.52, 0.01, 0.8, 20),
+    "coarse": Grain(0.2, 0.06, 0.3, 0.35, 5),
+    "normal": Grain(0.3, 0.03, 0.5, 0.35, 10),
+    "fine": Grain(0.52, 0.01, 0.8, 0.5, 20),
 }
 OPEN = {
-    "coarse": Grain(0.35, 0.008, 0.4, 20),
-    "normal": Grain(0.5, 0.002, 0.7, 80),
-    "fine": Grain(0.62, 0.001, 0.9, 160),
+    "coarse": Grain(0.33, 0.008, 0.4, 0.5, 20),
+    "normal": Grain(0.45, 0.001, 0.85, 0.5, 120),
+    "fine": Grain(0.6, 0.001, 0.95, 0.6, 240),
 }
 _SAME = 0.7
-_MATCH = 0.5
-_MOST_FLAWS = 1.5
+_MOST_FLAWS = 1.2
 
 
 def least_points(settings: Selection) -> int:
@@ -67,6 +68,7 @@ def select(
         return []
     names = _without_repeats(names, judge)
     scores = judge.cheaply(sample.sentences, sample.vectors, [name.wording for name in names])
+    scores = np.where(scores >= grain.match, scores, 0)
     kept = _worthwhile(names, scores, sample.weights, needed, grain.shared, range(least, most))
     own, _ = _support(scores[:, kept], sample.weights)
     return [(names[at], weight) for at, weight in zip(kept, own, strict=True)]
@@ -121,7 +123,7 @@ def _without_repeats(names: list[Name], judge: Judge) -> list[Name]:
 
 def _support(scores: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The weight of the sentences that match each point best, and of those that match a larger."""
-    best, matches = scores.argmax(axis=1), scores >= _MATCH
+    best, matches = scores.argmax(axis=1), scores > 0
     own = np.bincount(best, weights * matches.any(axis=1), minlength=scores.shape[1])
     size = np.argsort(np.argsort(own, kind="stable"))
     shared = (matches & (size[None, :] > size[best, None])).any(axis=1)

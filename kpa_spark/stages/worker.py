@@ -41,11 +41,9 @@ class Worker:
     local: bool = True
 
     def encoder(self, folder: ModelFolder, sided: bool = True) -> "Encoder":
-        """Tuning on debates blurs subjects, such as rents and taxes, that surveys keep apart."""
         from kpa_spark.models.encoder import Encoder
 
-        tuned = sided or not folder.spec.get("sided_only")
-        return _load(Encoder.load if tuned else Encoder.load_untuned, folder, self.choose_device())
+        return _load(Encoder.loader(folder, sided), folder, self.choose_device())
 
     def cross_encoder(self, folder: ModelFolder) -> "CrossEncoder":
         from kpa_spark.models.cross_encoder import CrossEncoder

@@ -32,10 +32,12 @@ _TAIL = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 # "Cars clog it" points outside itself. "Phones make it easy" and "... because it is cruel" do not.
-_DANGLING_OBJECT = re.compile(r"\bthem\b|\bit$|\b(?:of|off|to|with|from|for|about|on|in) it\b")
+_DANGLING_OBJECT = re.compile(
+    r"\bthem\b|\bit$|^\w+ing it\b|\b(?:of|off|to|with|from|for|about|on|in) it\b"
+)
 _CANNOT_OPEN = PRONOUNS | frozenset(
     "because which whose or nor then otherwise either both as like especially even instead here "
-    "etc another other others same of".split()
+    "etc another other others same of particularly".split()
 )
 _CANNOT_CLOSE = frozenset(
     "a an the of to and or but for with by that is are be not as only just than if when".split()
@@ -51,6 +53,7 @@ _VERDICTS = stems(
     favour yes ban banned abolish abandon end stop keep allow allowed legal illegal legalize adopt
     need needs needed think believe really definitely absolutely strongly way people reason reasons
     many get rid remain stay continue harmful necessary unnecessary beneficial
+    prohibit circumstance certain oh please
     """
 )
 _VAGUE = stems(
@@ -132,6 +135,10 @@ def presentable(wording: str, names: Mapping[str, str]) -> str:
     )
     if shouts or 2 * sum(word.isupper() for word in found) > len(found):
         wording = re.sub(r"[^\W\d_]+", lambda word: names.get(word[0], word[0]), wording.lower())
+    # A longer word in capitals is stressed, not an abbreviation.
+    wording = re.sub(
+        r"\b[A-Z]{6,}\b", lambda word: names.get(word[0].lower(), word[0].lower()), wording
+    )
     return wording[0].upper() + wording[1:]
 
 

@@ -16,7 +16,7 @@ from kpa_spark.stages.rank import GROUP, to_pandas
 from kpa_spark.stages.worker import Worker
 from kpa_spark.text.sentences import split
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
-from kpa_spark.training.pairs import among_top, hold_out, prompts, with_cheap_signals
+from kpa_spark.training.pairs import among_top, hold_out, prompts, with_run_signals
 
 log = logging.getLogger(__name__)
 
@@ -64,11 +64,8 @@ def label(tables: list[pd.DataFrame], teacher: Matcher) -> pd.DataFrame:
     assert teacher.cross_encoder
     pairs = pd.concat(tables).drop_duplicates(ignore_index=True)
     pairs["arg_id"] = pairs.groupby([*GROUP, "text"]).ngroup()
-    worker, sided = Worker(), pairs["stance"] != ""
-    pairs = pd.concat(
-        with_cheap_signals(rows, worker.encoder(teacher.encoder, bool(key)))
-        for key, rows in pairs.groupby(sided)
-    )
+    worker = Worker()
+    pairs = with_run_signals(pairs, teacher.encoder, worker.choose_device())
     doubtful = among_top(pairs, teacher.pruning, 3) & (teacher.pruning.probability(pairs) > _DOUBT)
     pairs = pairs[among_top(pairs, teacher.pruning, 2) | doubtful]
     scorer, logits = worker.cross_encoder(teacher.cross_encoder), []

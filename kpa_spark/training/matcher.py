@@ -18,7 +18,7 @@ from kpa_spark.training.pairs import (
     fit_blend,
     hold_out,
     prompts,
-    with_cheap_signals,
+    with_run_signals,
 )
 from kpa_spark.training.recipe import Recipe
 
@@ -38,7 +38,7 @@ def train_matcher(
 ) -> None:
     recipe, encoder = training.recipe, Encoder.load(encoder_folder, training.device)
     if recipe.calibrate or recipe.closest:
-        pairs = with_cheap_signals(pairs, encoder)
+        pairs = with_run_signals(pairs, encoder_folder, training.device)
     taught, held_out = hold_out(pairs) if recipe.calibrate else (pairs, pairs[:0])
     pruning = encoder_folder.blend("pruning")
     extra = pd.concat([*_foils(taught, encoder, recipe), lessons], ignore_index=True)

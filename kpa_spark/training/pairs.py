@@ -13,7 +13,9 @@ from sklearn.linear_model import LogisticRegression
 
 from kpa_spark.errors import InputError
 from kpa_spark.models.blend import Blend, rivals
+from kpa_spark.models.device import Device
 from kpa_spark.models.encoder import Encoder
+from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.matcher import prompt
 from kpa_spark.text.tokens import overlap, stems
 
@@ -61,6 +63,14 @@ def with_cheap_signals(pairs: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
         parts.append(rows.assign(cosine=cosines[row, column], rival=rival[row, column]))
     shared = map(overlap, pairs["text"].map(stems), pairs["key_point"].map(stems))
     return pd.concat(parts).loc[pairs.index].assign(overlap=list(shared))
+
+
+def with_run_signals(pairs: pd.DataFrame, folder: ModelFolder, device: Device) -> pd.DataFrame:
+    """The cheap signals as a run gets them, whose encoder depends on whether there are sides."""
+    return pd.concat(
+        with_cheap_signals(rows, Encoder.loader(folder, bool(sided))(folder, device))
+        for sided, rows in pairs.groupby(pairs["stance"] != "")
+    )
 
 
 def prompts(pairs: pd.DataFrame, with_topic: bool) -> list[str]:

@@ -48,7 +48,9 @@ RECIPES = {
     ),
     "encoder": Recipe(kind="encoder", base=_SMALL, epochs=3, learning_rate=5e-5, batch_size=24),
     "roberta": Recipe(learning_rate=2.5e-4, with_topic=True),
-    "large": Recipe(base="FacebookAI/roberta-large-mnli", learning_rate=2.5e-4, top_layers=12),
+    "large": Recipe(
+        base="FacebookAI/roberta-large-mnli", learning_rate=2.5e-4, top_layers=12, with_topic=True
+    ),
     "stance": Recipe(
         kind="stance", base="cross-encoder/nli-deberta-v3-xsmall", learning_rate=5e-4, batch_size=32
     ),
