@@ -52,7 +52,7 @@ class Selection(_Section):
         default="normal", description="how finely points are told apart"
     )
     max_points: int | None = Field(
-        default=None, ge=1, description="most key points (default: 10 a side, 120 without sides)"
+        default=None, ge=1, description="most key points (default: 10 a side, 150 without sides)"
     )
     min_points: int | None = Field(
         default=None, ge=1, description="fewest key points, if the arguments allow (default: 3)"

@@ -24,6 +24,9 @@ class Device:
 def choose_device(gpu: str | None = None, precision: str = "auto") -> Device:
     """The GPU at address `gpu`, or the CPU, in half precision where that is the faster."""
     if gpu is None:
+        # oneDNN keeps a kernel for each of 1,024 shapes, and nearly every batch has a new one.
+        for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+            os.environ.setdefault(name, "64")
         half = precision == "half" or (precision == "auto" and cpu_has_bf16())
         return Device("cpu", torch.bfloat16 if half else torch.float32)
     if not torch.cuda.is_available():

@@ -44,6 +44,19 @@ class Judge:
         """The probability that each text makes each point, without the cross-encoder."""
         return self._matcher.pruning.probability(self._signals(texts, vectors, points))
 
+    def closest_score(
+        self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]
+    ) -> np.ndarray:
+        """Each text's final score for its closest point, in a group without sides."""
+        signals = self._signals(texts, vectors, points)
+        best = self._matcher.pruning.logit(signals).argmax(axis=1)
+        signals = {name: values[np.arange(len(texts)), best] for name, values in signals.items()}
+        signals["rival"] = np.full(len(texts), OPEN_RIVAL)
+        signals["logit"] = self.read(
+            [(text, points[at]) for text, at in zip(texts, best, strict=True)]
+        )
+        return (self._matcher.blend or self._matcher.pruning).probability(signals)
+
     def among(self, texts: Sequence[str]) -> np.ndarray:
         """At [i, j], the probability that text i makes key point j; 0 unless they are close."""
         signals = self._signals(texts, self.vectors(texts), texts)

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kpa_spark.config import Selection
+from kpa_spark.config import POLICIES, Selection
 from kpa_spark.models.judge import Judge
 from kpa_spark.models.naming import Name, Sample, name_clusters
+from kpa_spark.text.tokens import overlaps
+from kpa_spark.text.wording import core_stems
 
 if TYPE_CHECKING:
     from kpa_spark.models.cross_encoder import CrossEncoder
@@ -35,10 +37,12 @@ SIDED = {
 }
 OPEN = {
     "coarse": Grain(0.33, 0.008, 0.4, 0.5, 20),
-    "normal": Grain(0.45, 0.001, 0.85, 0.5, 120),
-    "fine": Grain(0.6, 0.001, 0.95, 0.6, 240),
+    "normal": Grain(0.45, 0.001, 0.85, 0.5, 150),
+    "fine": Grain(0.6, 0.001, 0.95, 0.6, 300),
 }
-_SAME = 0.7
+_SAME, _SAME_IF_ALIKE, _LOPSIDED = 0.7, 0.4, 0.3
+# What is left unmatched is clustered again, at a cosine that is this much higher.
+_TIGHTER = 0.07
 _MOST_FLAWS = 1.2
 
 
@@ -59,7 +63,8 @@ def select(
     most = settings.max_points or max(grain.most_points, least)
     needed = max(1.5, grain.support * sample.weights.sum())
 
-    clusters = _clusters(sample, grain.cosine, 2 * (settings.min_points or 0))
+    everything = np.arange(len(sample.sentences))
+    clusters = _clusters(sample, everything, grain.cosine, 2 * (settings.min_points or 0))
     large = sum(sample.weights[members].sum() >= max(2, needed / 2) for members in clusters)
     found = name_clusters(clusters[: max(min(large, 2 * most), 3 * least)], sample, judge, quality)
     sound = [name for name in found if name.flaws <= _MOST_FLAWS]
@@ -70,8 +75,30 @@ def select(
     scores = judge.cheaply(sample.sentences, sample.vectors, [name.wording for name in names])
     scores = np.where(scores >= grain.match, scores, 0)
     kept = _worthwhile(names, scores, sample.weights, needed, grain.shared, range(least, most))
-    own, _ = _support(scores[:, kept], sample.weights)
-    return [(names[at], weight) for at, weight in zip(kept, own, strict=True)]
+    names = [names[at] for at in kept]
+    if not judge.sided and len(names) < most:
+        names = _with_missing(names, sample, grain.cosine, needed, judge, quality)[:most]
+    scores = judge.cheaply(sample.sentences, sample.vectors, [name.wording for name in names])
+    own, _ = _support(np.where(scores >= grain.match, scores, 0), sample.weights)
+    return list(zip(names, own, strict=True))
+
+
+def _with_missing(
+    names: list[Name],
+    sample: Sample,
+    cosine: float,
+    needed: float,
+    judge: Judge,
+    quality: "CrossEncoder",
+) -> list[Name]:
+    """A cluster of answers is often a subject with several points, and its name makes but one."""
+    wordings = [name.wording for name in names]
+    unmatched = judge.closest_score(sample.sentences, sample.vectors, wordings) < POLICIES["normal"]
+    left = np.flatnonzero(unmatched)
+    clusters = _clusters(sample, left, cosine + _TIGHTER, 0)
+    large = [members for members in clusters if sample.weights[members].sum() >= max(2, needed)]
+    found = name_clusters(large, sample, judge, quality)
+    return _without_repeats(names + [name for name in found if name.flaws <= _MOST_FLAWS], judge)
 
 
 def _worthwhile(
@@ -94,25 +121,28 @@ def _worthwhile(
     return kept
 
 
-def _clusters(sample: Sample, cosine: float, fewest: int) -> list[np.ndarray]:
-    """Average linkage. The members of each cluster, the heaviest cluster first."""
+def _clusters(sample: Sample, rows: np.ndarray, cosine: float, fewest: int) -> list[np.ndarray]:
+    """Average linkage over `rows`. The members of each cluster, the heaviest cluster first."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
-    if len(sample.sentences) == 1:
-        return [np.array([0])]
-    distances = 1 - sample.vectors @ sample.vectors.T
+    if len(rows) < 2:
+        return [rows]
+    distances = 1 - sample.vectors[rows] @ sample.vectors[rows].T
     tree = linkage(distances[np.triu(np.ones(distances.shape, bool), 1)].clip(0), "average")
     labels = fcluster(tree, 1 - cosine, "distance")
     if labels.max() < fewest:
         labels = fcluster(tree, fewest, "maxclust")
-    clusters = [np.flatnonzero(labels == label) for label in np.unique(labels)]
+    clusters = [rows[labels == label] for label in np.unique(labels)]
     return sorted(clusters, key=lambda members: -sample.weights[members].sum())
 
 
 def _without_repeats(names: list[Name], judge: Judge) -> list[Name]:
     """Of two names that each make the other's point, the later goes."""
     makes = judge.among([name.wording for name in names])
-    same = np.minimum(makes, makes.T) >= _SAME
+    cores = [core_stems(name.wording, judge.topic) for name in names]
+    # RoBERTa doubts that "traffic is awful" says "fix the traffic". Shared words settle it.
+    alike = (overlaps(cores, cores) == 1) & (np.abs(makes - makes.T) < _LOPSIDED)
+    same = np.minimum(makes, makes.T) >= np.where(alike, _SAME_IF_ALIKE, _SAME)
     kept: list[int] = []
     for at, name in enumerate(names):
         spelled_alike = any(names[other].wording.lower() == name.wording.lower() for other in kept)

@@ -59,7 +59,7 @@ _VERDICTS = stems(
 _VAGUE = stems(
     """
     need help please improve improvement fix better problem issue solution concern something thing
-    look forward big major important priority
+    look forward big major important priority focus
     """
 )
 _OPENS_A_FRAGMENT = frozenset(
@@ -84,6 +84,11 @@ def wordings(sentence: str, topic: str) -> list[str]:
     bodies += [head for head in heads if _is_whole_clause(head)]
     trimmed = dict.fromkeys(map(_trimmed, bodies))
     return [text for text in trimmed if _stands_alone(text, topic_stems)]
+
+
+def core_stems(text: str, topic: str) -> frozenset[str]:
+    """What the text is about, beyond its topic and words such as "need" and "improve"."""
+    return stems(text) - stems(topic) - _VAGUE
 
 
 def restates(text: str, topic_stems: frozenset[str]) -> bool:
