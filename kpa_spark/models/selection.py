@@ -31,8 +31,8 @@ class Grain:
 
 # One side of a debate has a handful of points. An open question has dozens, on many subjects.
 SIDED = {
-    "coarse": Grain(0.2, 0.06, 0.3, 0.35, 5),
-    "normal": Grain(0.3, 0.03, 0.5, 0.35, 10),
+    "coarse": Grain(0.3, 0.05, 0.3, 0.5, 5),
+    "normal": Grain(0.4, 0.02, 0.35, 0.45, 10),
     "fine": Grain(0.52, 0.01, 0.8, 0.5, 20),
 }
 OPEN = {
