@@ -8,7 +8,7 @@ import numpy as np
 # The least that a rival counts for, so that having few key points makes no match surer. The blends
 # are fitted on debates, whose key points cover nearly all that is said. Answers to an open question
 # say much that no key point covers, so being the closest counts for less there.
-SIDED_RIVAL, OPEN_RIVAL = 0.3, 0.44
+SIDED_RIVAL, OPEN_RIVAL = 0.3, 0.455
 
 
 @dataclass(frozen=True)
