@@ -42,8 +42,8 @@ class Checkpoint:
     def restore(self, optimiser: torch.optim.Optimizer) -> None:
         state: dict[int, dict[str, torch.Tensor]] = {}
         for key, tensor in load_file(self._path).items():
-            number, name = key.split(".")
-            state.setdefault(int(number), {})[name] = tensor.clone()
+            place, name = key.split(".")
+            state.setdefault(int(place), {})[name] = tensor.clone()
         for number, values in state.items():
             optimiser.param_groups[0]["params"][number].copy_(values.pop("value"))
         optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
