@@ -99,7 +99,7 @@ def test_random_scores_are_cut_by_the_policy(kpa, phones, tmp_path):
 def test_the_best_profile_matches_with_the_large_model(kpa, tmp_path):
     texts = {
         "kp_phone_1": "Nobody can follow algebra while their pocket keeps buzzing.",
-        "kp_phone_3": "Students look up the answers under the desk during exams.",
+        "kp_phone_3": "Pupils cheat in exams by looking up the answers.",
         "none": "Expensive handsets get stolen.",
     }
     topic = "Schools should ban smartphones"

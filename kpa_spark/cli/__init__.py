@@ -1,6 +1,7 @@
 """The `kpa` command. Exit status: 0 done, 2 bad input or usage, 1 anything else."""
 
 import argparse
+import io
 import logging
 import sys
 import time
@@ -22,6 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         module.add_commands(commands)
     arguments = parser.parse_args(argv)
 
+    # A scheduler's locale may be ASCII, and a finished run must not fail over printing a quote.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     log, progress = logging.getLogger("kpa_spark"), _Progress()
     log.setLevel(logging.INFO)
     log.addHandler(progress)
