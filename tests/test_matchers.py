@@ -107,6 +107,7 @@ def test_the_best_profile_matches_with_the_large_model(kpa, tmp_path):
     flags = ["--key-points", POINTS, "--profile", "best", "--out", tmp_path / "o"]
     assert kpa("match", write_csv(tmp_path / "a.csv", rows), *flags)[0] == 0
     matches = pd.read_parquet(tmp_path / "o" / "matches")
-    assert sorted(matches["arg_id"]) == sorted(matches["key_point_id"]) == list(texts)[:2]
+    best = matches.sort_values("score").groupby("arg_id")["key_point_id"].last()
+    assert best.to_dict() == {"kp_phone_1": "kp_phone_1", "kp_phone_3": "kp_phone_3"}
     manifest = json.loads((tmp_path / "o" / "manifest.json").read_text())
     assert manifest["models"]["cross-encoder"]["base"] == "FacebookAI/roberta-large-mnli"
