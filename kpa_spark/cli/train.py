@@ -1,13 +1,12 @@
 """`kpa train`."""
 
 import argparse
-import hashlib
 import logging
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.folder import SPEC_FILE, WEIGHTS_FILE, open_model
+from kpa_spark.models.folder import WEIGHTS_FILE, open_model
 from kpa_spark.training.recipe import RECIPES, Recipe, load_recipe
 
 if TYPE_CHECKING:
@@ -69,6 +68,7 @@ def _run(arguments: argparse.Namespace) -> None:
     _check_out(arguments.out)
     data, lessons = _read(recipe, arguments)
 
+    from kpa_spark.run import digest
     from kpa_spark.stages.worker import Worker
     from kpa_spark.training.argq import train_quality, train_stance
     from kpa_spark.training.checkpoint import Checkpoint
@@ -84,7 +84,7 @@ def _run(arguments: argparse.Namespace) -> None:
             f"Cannot create {arguments.out}: {error.strerror}. Name another --out."
         ) from error
     tables = [t.drop(columns=["file", "line"], errors="ignore").to_csv() for t in (data, lessons)]
-    fingerprint = hashlib.sha256(repr((recipe, encoder.fingerprint, tables)).encode()).hexdigest()
+    fingerprint = digest([recipe.model_dump(), encoder.fingerprint, tables])
     training = Training(recipe, device, Checkpoint(arguments.out, fingerprint))
     log.info(f"train {recipe.base} on {device.name}")
     if recipe.kind == "cross-encoder":
@@ -102,7 +102,7 @@ def _check_out(out: Path) -> None:
     interrupted = any(name.startswith("checkpoint.") for name in names) and all(
         name.startswith("checkpoint.") or name in (WEIGHTS_FILE, "encoder") for name in names
     )
-    if out.is_file() or SPEC_FILE in names or (names and not interrupted):
+    if out.is_file() or (names and not interrupted):
         raise InputError(f"{out} is not an empty folder. Name a new one with --out.")
 
 

@@ -72,15 +72,20 @@ def select(
     if not names:
         return []
     names = _without_repeats(names, judge)
-    scores = judge.cheaply(sample.sentences, sample.vectors, [name.wording for name in names])
-    scores = np.where(scores >= grain.match, scores, 0)
+    scores = _match_scores(names, sample, grain, judge)
     kept = _worthwhile(names, scores, sample.weights, needed, grain.shared, range(least, most))
-    names = [names[at] for at in kept]
+    names, scores = [names[at] for at in kept], scores[:, kept]
     if not judge.sided and len(names) < most:
         names = _with_missing(names, sample, grain.cosine, needed, judge, quality)[:most]
-    scores = judge.cheaply(sample.sentences, sample.vectors, [name.wording for name in names])
-    own, _ = _support(np.where(scores >= grain.match, scores, 0), sample.weights)
+        scores = _match_scores(names, sample, grain, judge)
+    own, _ = _support(scores, sample.weights)
     return list(zip(names, own, strict=True))
+
+
+def _match_scores(names: list[Name], sample: Sample, grain: Grain, judge: Judge) -> np.ndarray:
+    """The encoder's probability for each sentence and name, or 0 where that is no match."""
+    scores = judge.cheaply(sample.sentences, sample.vectors, [name.wording for name in names])
+    return np.where(scores >= grain.match, scores, 0)
 
 
 def _with_missing(

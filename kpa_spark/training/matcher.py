@@ -36,12 +36,15 @@ _OWN_OUTPUT = {"regression": Blend(-2, {"logit": 4}), "cross-entropy": Blend(0, 
 def train_matcher(
     pairs: pd.DataFrame, lessons: pd.DataFrame, encoder_folder: ModelFolder, training: Training
 ) -> None:
-    recipe, encoder = training.recipe, Encoder.load(encoder_folder, training.device)
+    recipe = training.recipe
     if recipe.calibrate or recipe.closest:
         pairs = with_run_signals(pairs, encoder_folder, training.device)
     taught, held_out = hold_out(pairs) if recipe.calibrate else (pairs, pairs[:0])
     pruning = encoder_folder.blend("pruning")
-    extra = pd.concat([*_foils(taught, encoder, recipe), lessons], ignore_index=True)
+    foils = []
+    if recipe.foils:
+        foils = _foils(taught, Encoder.load(encoder_folder, training.device), recipe)
+    extra = pd.concat([*foils, lessons], ignore_index=True)
     examples = examples_of(taught, pruning, recipe) + _as_examples(extra, recipe)
     log.info(f"{len(examples):,} examples, and {len(held_out):,} pairs held out")
     scorer = fit(examples, training, _MATCH_AS_ENTAILMENT)
@@ -84,8 +87,6 @@ def _foils(pairs: pd.DataFrame, encoder: Encoder, recipe: Recipe) -> list[pd.Dat
     to ignore both. Comments without sides need them: "taxes are too high" is not "rents are too
     high", nor "taxes are too low".
     """
-    if not recipe.foils:
-        return []
     points = pairs.drop_duplicates(["topic", "stance", "key_point"])
     point_vectors = encoder.embed_within(list(points["topic"]), list(points["key_point"]))
     foils = []
