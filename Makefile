@@ -11,7 +11,8 @@ setup: .venv/.ready
 	touch $@
 
 demo: setup
-	$(BIN)/kpa summarize examples/arguments.csv --out runs/demo --overwrite
+	$(BIN)/kpa summarize examples/arguments.csv --warrants examples/warrants.csv \
+		--out runs/demo --overwrite
 
 test: setup
 	$(BIN)/pytest -m "not slow and not spark_nlp"

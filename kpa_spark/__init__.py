@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 from kpa_spark.errors import InputError
 
 if TYPE_CHECKING:
-    from kpa_spark.api import match, summarize
-    from kpa_spark.result import Result
+    from kpa_spark.api import match, score_warrants, summarize
+    from kpa_spark.result import Result, WarrantResult
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Result", "match", "summarize"]
+__all__ = ["InputError", "Result", "WarrantResult", "match", "score_warrants", "summarize"]
 
 
 def __getattr__(name: str) -> Any:

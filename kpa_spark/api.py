@@ -4,6 +4,8 @@ import atexit
 import os
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +15,10 @@ from kpa_spark.config import Settings, load_settings
 from kpa_spark.errors import InputError, errors_from_executors
 from kpa_spark.io.reader import Table
 from kpa_spark.io.run_folder import RunFolder
-from kpa_spark.pipeline import run_pipeline
-from kpa_spark.result import Result
-from kpa_spark.run import Run
+from kpa_spark.pipeline import Inputs, run_pipeline
+from kpa_spark.result import Result, WarrantResult
+from kpa_spark.run import Analysis, Run
+from kpa_spark.warrant_pipeline import run_warrants
 
 Location = str | os.PathLike[str]
 
@@ -25,6 +28,7 @@ def summarize(
     *,
     key_points: DataFrame | Location | None = None,
     seed_key_points: DataFrame | Location | None = None,
+    warrants: DataFrame | Location | None = None,
     out: Location | None = None,
     overwrite: bool = False,
     config: str | Path | None = None,
@@ -32,26 +36,21 @@ def summarize(
 ) -> Result:
     """Find, count and rank the key points of each topic and stance.
 
-    `key_points` are used instead of generated ones; `seed_key_points` are added to. `settings` are
-    the flags of `kpa summarize` with underscores, such as `profile="fast"` or `text_column="body"`.
-    Without `out`, the result lies in a temporary folder until Python exits.
+    `key_points` are used instead of generated ones; `seed_key_points` are added to. `warrants` are
+    candidates, of which each key point gets the best. `settings` are the flags of `kpa summarize`
+    with underscores, such as `profile="fast"` or `text_column="body"`. Without `out`, the result
+    lies in a temporary folder until Python exits.
     """
-    return execute(
-        "summarize",
-        _session_of(dataframe),
-        dataframe,
-        load_settings(config, settings),
-        out,
-        overwrite,
-        _table(key_points),
-        _table(seed_key_points),
-    )
+    spark = _session_of(dataframe)
+    inputs = Inputs(dataframe, *map(_table, (key_points, seed_key_points, warrants)))
+    return execute("summarize", spark, inputs, load_settings(config, settings), out, overwrite)
 
 
 def match(
     dataframe: DataFrame,
     key_points: DataFrame | Location,
     *,
+    warrants: DataFrame | Location | None = None,
     out: Location | None = None,
     overwrite: bool = False,
     config: str | Path | None = None,
@@ -60,33 +59,63 @@ def match(
     """Match arguments to given key points, and write every pair's score. Else as `summarize`."""
     if key_points is None:
         raise InputError("match needs key points. Pass a DataFrame or a path, or call summarize.")
-    loaded = load_settings(config, settings)
     spark = _session_of(dataframe)
-    return execute("match", spark, dataframe, loaded, out, overwrite, _table(key_points))
+    inputs = Inputs(dataframe, _table(key_points), warrants=_table(warrants))
+    return execute("match", spark, inputs, load_settings(config, settings), out, overwrite)
+
+
+def score_warrants(
+    dataframe: DataFrame,
+    *,
+    model: Location | None = None,
+    out: Location | None = None,
+    overwrite: bool = False,
+    config: str | Path | None = None,
+    **settings: Any,
+) -> WarrantResult:
+    """Score how well each row's warrant, or each of its two, links its reason to its claim.
+
+    `model` is "secovarc" (the default) or a folder from `kpa train`. Else as `summarize`.
+    """
+    named = {} if model is None else {"warrant_model": os.fspath(model)}
+    loaded = load_settings(config, settings | named)
+    return execute_warrants(_session_of(dataframe), dataframe, loaded, out, overwrite)
 
 
 def execute(
     command: str,
     spark: SparkSession,
-    inputs: Table,
+    inputs: Inputs,
     settings: Settings,
-    out: Location | None,
-    overwrite: bool,
-    key_points: Table | None,
-    seeds: Table | None = None,
+    out: Location | None = None,
+    overwrite: bool = False,
 ) -> Result:
-    if key_points is not None and seeds is not None:
+    if inputs.key_points is not None and inputs.seeds is not None:
         raise InputError("Key points and seed key points were both given. Pass only one of them.")
+    with _run_folder(spark, out, overwrite) as folder:
+        run_pipeline(Analysis(spark, command, settings, folder), inputs)
+    return Result(spark, folder.path)
+
+
+def execute_warrants(
+    spark: SparkSession, table: Table, settings: Settings, out: Location | None, overwrite: bool
+) -> WarrantResult:
+    with _run_folder(spark, out, overwrite) as folder:
+        run_warrants(Run(spark, "warrants", settings, folder), table)
+    return WarrantResult(spark, folder.path)
+
+
+@contextmanager
+def _run_folder(spark: SparkSession, out: Location | None, overwrite: bool) -> Iterator[RunFolder]:
     path = _temporary_folder(spark) if out is None else os.fspath(out)
     with errors_from_executors(), RunFolder(spark, path, overwrite) as folder:
-        run_pipeline(Run(spark, command, settings, folder), inputs, key_points, seeds)
-    return Result(spark, path)
+        yield folder
 
 
 def _session_of(dataframe: object) -> SparkSession:
     if not isinstance(dataframe, DataFrame):
         raise InputError(
-            f"The arguments must be a Spark DataFrame, not a {type(dataframe).__name__}. "
+            f"The input must be a Spark DataFrame, not a {type(dataframe).__name__}. "
             "Make one with spark.createDataFrame or spark.read."
         )
     return dataframe.sparkSession

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 
 from kpa_spark.errors import InputError
 
@@ -108,6 +109,24 @@ class Overlap(_Section):
     wordnet: str | None = Field(default=None, description="the folder of WordNet's data files")
 
 
+class Warrants(_Section):
+    mine_warrants: bool = Field(
+        default=False, description="look for each key point's warrant in the arguments"
+    )
+    warrant_model: str = Field(
+        default="secovarc",
+        description="what scores warrants: secovarc or a folder from `kpa train`",
+    )
+
+
+class WarrantInput(_Section):
+    claim_column: str | None = Field(default=None, description="the column that holds the claim")
+    reason_column: str | None = Field(default=None, description="the column that holds the reason")
+    warrant0_column: str | None = Field(default=None, description="the first of two warrants")
+    warrant1_column: str | None = Field(default=None, description="the second of two warrants")
+    warrant_column: str | None = Field(default=None, description="a row's only warrant")
+
+
 class Output(_Section):
     rank_by: Literal["count", "distinct"] = Field(
         default="count", description="rank by arguments, or by distinct texts"
@@ -134,6 +153,8 @@ class Settings(_Section):
     selection: Selection = Selection()
     matching: Matching = Matching()
     overlap: Overlap = Overlap()
+    warrants: Warrants = Warrants()
+    warrant_input: WarrantInput = WarrantInput()
     output: Output = Output()
 
     def resolved(self, as_in_the_paper: bool) -> Self:
@@ -155,12 +176,19 @@ SECTIONS: dict[str, type[_Section]] = {
     "selection": Selection,
     "matching": Matching,
     "overlap": Overlap,
+    "warrants": Warrants,
+    "warrant_input": WarrantInput,
     "output": Output,
 }
 # A setting's name is unique, so flags and keyword arguments leave its section out.
 _PLACES = {name: (name,) for name in Settings.model_fields if name not in SECTIONS} | {
     name: (section, name) for section, model in SECTIONS.items() for name in model.model_fields
 }
+
+
+def field_of(name: str) -> FieldInfo:
+    model = SECTIONS.get(_PLACES[name][0], Settings)
+    return model.model_fields[name]
 
 
 def load_settings(

@@ -1,22 +1,20 @@
 """The method: the stages in their order."""
 
+from typing import NamedTuple
+
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.io import outputs
-from kpa_spark.io.arguments import (
-    argument_columns,
-    as_arguments,
-    check_arguments,
-    fingerprint,
-    no_usable_rows,
-)
+from kpa_spark.io.arguments import argument_columns, as_arguments, check_arguments, count_rows
 from kpa_spark.io.key_points import assign, check_topics, read_key_points
 from kpa_spark.io.reader import Table, read_table
+from kpa_spark.io.warrants import read_candidates
 from kpa_spark.models.hub import fetch_base
 from kpa_spark.models.key_point import KeyPoint
-from kpa_spark.run import Run, digest
+from kpa_spark.models.warrant_scorer import fetch_scorer
+from kpa_spark.run import Analysis, digest
 from kpa_spark.stages import rank
 from kpa_spark.stages.compare import check_subsets, compare
 from kpa_spark.stages.duplicates import find_campaigns, mark_duplicates
@@ -25,16 +23,23 @@ from kpa_spark.stages.prune import count_possible, prune
 from kpa_spark.stages.quotes import with_quotes
 from kpa_spark.stages.score import best_sentences, score
 from kpa_spark.stages.select import Selector, sample
-from kpa_spark.stages.sentences import sentence_rows, split_sentences, tally_rows
+from kpa_spark.stages.sentences import sentence_rows, split_sentences
 from kpa_spark.stages.stance import infer_stance
+from kpa_spark.stages.warrants import WarrantFinder
 
 
-def run_pipeline(run: Run, inputs: Table, key_points: Table | None, seeds: Table | None) -> None:
+class Inputs(NamedTuple):
+    arguments: Table
+    key_points: Table | None = None
+    seeds: Table | None = None
+    warrants: Table | None = None
+
+
+def run_pipeline(run: Analysis, inputs: Inputs) -> None:
     settings, matcher, worker, store = run.settings, run.matcher, run.worker, run.folder.store
 
     with run.stage("read"):
-        rows, given = _read(run, inputs, seeds if key_points is None else key_points)
-        run.inputs["seeded"] = seeds is not None
+        rows, given, warrants = _read(run, inputs)
         if run.folder.holds(run.fingerprint):
             return
         for model in matcher.folders:
@@ -52,9 +57,8 @@ def run_pipeline(run: Run, inputs: Table, key_points: Table | None, seeds: Table
         subject = implied_subject(arguments)
         encoded = store("encoded", encode(sentences, subject, run.backend, matcher.encoder, worker))
     with run.stage("select"):
-        selected = _select(
-            run, arguments, sentences, encoded, subject, given, generate=key_points is None
-        )
+        generate = inputs.key_points is None
+        selected = _select(run, arguments, sentences, encoded, subject, given, generate)
         points = rank.to_pandas(run.backend.with_stems(selected.drop("read"), "key_point"))
     with run.stage("prune"):
         pairs = store("pairs", prune(encoded, points, matcher.pruning, settings.matching))
@@ -72,40 +76,56 @@ def run_pipeline(run: Run, inputs: Table, key_points: Table | None, seeds: Table
         groups = rank.coverage(arguments, matches)
         summary = rank.rank(points, matches, groups, settings.output.rank_by)
         summary = with_quotes(summary, matches, settings.output.quotes)
+    if warrants:
+        with run.stage("warrants"):
+            summary, counts = warrants.add_to(summary, sentences, store)
+            run.counts |= counts
     with run.stage("write"):
         _write(run, summary, groups, campaigns, arguments, matches, scores)
     run.folder.publish(run.manifest())
 
 
-def _read(run: Run, inputs: Table, key_points: Table | None) -> tuple[DataFrame, list[KeyPoint]]:
+def _read(run: Analysis, inputs: Inputs) -> tuple[DataFrame, list[KeyPoint], WarrantFinder | None]:
     settings, compare_by = run.settings.input, run.settings.output.compare_by
-    given = [] if key_points is None else read_key_points(run.spark, key_points, settings)
+    points = inputs.seeds if inputs.key_points is None else inputs.key_points
+    given = [] if points is None else read_key_points(run.spark, points, settings)
     columns = argument_columns(settings, compare_by)
-    table = read_table(run.spark, inputs, columns, settings.format, skip=run.folder.path)
+    table = read_table(run.spark, inputs.arguments, columns, settings.format, run.folder.path)
     rows = run.folder.store("rows", as_arguments(table, settings.topic))
-    check_topics(given, check_arguments(rows, settings.topic))
+    topics = check_arguments(rows, settings.topic)
+    check_topics(given, topics)
     if compare_by:
         check_subsets(rows, compare_by)
-    run.paths = [] if isinstance(inputs, DataFrame) else list(inputs)
+    run.record_input(inputs.arguments, rows)
     run.inputs |= {
-        "fingerprint": fingerprint(rows),
         "key_points": digest(given) if given else None,
+        "seeded": inputs.seeds is not None,
     }
-    return rows, given
+    return rows, given, _warrant_finder(run, inputs.warrants, topics)
 
 
-def _usable(run: Run, rows: DataFrame) -> DataFrame:
+def _warrant_finder(run: Analysis, table: Table | None, topics: list[str]) -> WarrantFinder | None:
+    mine, offered = run.settings.warrants.mine_warrants, []
+    if table is None and not mine:
+        return None
+    if table is not None:
+        offered = read_candidates(run.spark, table, run.settings.input, topics)
+        run.inputs["warrants"] = digest(offered)
+    scorer = run.warrant_scorer()
+    fetch_scorer(scorer)
+    return WarrantFinder(offered, mine, scorer, run.matcher.encoder, run.worker)
+
+
+def _usable(run: Analysis, rows: DataFrame) -> DataFrame:
     rows = run.folder.store("sentences", rows)
-    counts, run.other_languages = tally_rows(rows)
-    if not counts["rows_kept"]:
-        raise no_usable_rows(rows)
+    counts, run.findings["other_languages"] = count_rows(rows)
     run.counts |= counts
     outputs.add_rejects(run.folder, rows.where(F.col("reason").isNotNull()))
     return rows.where(F.col("reason").isNull())
 
 
 def _select(
-    run: Run,
+    run: Analysis,
     arguments: DataFrame,
     sentences: DataFrame,
     encoded: DataFrame,
@@ -126,7 +146,7 @@ def _select(
 
 
 def _write(
-    run: Run,
+    run: Analysis,
     summary: pd.DataFrame,
     groups: pd.DataFrame,
     campaigns: pd.DataFrame,

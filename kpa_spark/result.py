@@ -10,7 +10,7 @@ from kpa_spark.io.outputs import SUMMARY_COLUMNS
 from kpa_spark.io.run_folder import read_manifest
 
 
-class Result:
+class _RunTables:
     """The tables of the run folder at `path`, as Spark DataFrames."""
 
     def __init__(self, spark: SparkSession, path: str) -> None:
@@ -18,6 +18,17 @@ class Result:
         self._folder = self._files.qualified(path)
         self.path: str = shown(self._folder)
         self.manifest: dict[str, Any] = read_manifest(self._files, self._folder)
+
+    @property
+    def rejects(self) -> DataFrame:
+        return self._table("rejects")
+
+    def _table(self, name: str) -> DataFrame:
+        return self._spark.read.parquet(literal(f"{self._folder}/{name}"))
+
+
+class Result(_RunTables):
+    """What `summarize` and `match` give."""
 
     @property
     def summary(self) -> DataFrame:
@@ -38,9 +49,16 @@ class Result:
     def unmatched(self) -> DataFrame:
         return self._table("unmatched")
 
-    @property
-    def rejects(self) -> DataFrame:
-        return self._table("rejects")
 
-    def _table(self, name: str) -> DataFrame:
-        return self._spark.read.parquet(literal(f"{self._folder}/{name}"))
+class WarrantResult(_RunTables):
+    """What `score_warrants` gives."""
+
+    @property
+    def choices(self) -> DataFrame:
+        """The rows with two warrants, with `choice`, `score0` and `score1`."""
+        return self._table("choices")
+
+    @property
+    def ranking(self) -> DataFrame:
+        """The rows with one warrant, with its `score` and `rank` within its claim and reason."""
+        return self._table("ranking")

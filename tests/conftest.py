@@ -50,9 +50,10 @@ def phones(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def phones_run(spark, phones, tmp_path_factory):
-    """Their summary with the default settings. Tests only read it."""
+    """Their summary with the default settings and warrants. Tests only read it."""
     out = tmp_path_factory.mktemp("runs") / "phones"
-    assert main(["summarize", str(phones), "--out", str(out), "--track2"]) == 0
+    flags = ["--out", str(out), "--track2", "--warrants", str(EXAMPLES / "warrants.csv")]
+    assert main(["summarize", str(phones), *flags]) == 0
     return out
 
 

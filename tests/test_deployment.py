@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 from conftest import EXAMPLES
 
+from kpa_spark.models.warrant_scorer import open_scorer
+
 ROOT = EXAMPLES.parent
 BIN = Path(sys.executable).parent
 # Not the variables that this process's own Spark session set.
@@ -32,9 +34,24 @@ def assert_same_summary(out, local):
 @pytest.mark.slow
 def test_a_cluster_gives_the_local_run_s_summary(phones, phones_run, tmp_path):
     job, master = ROOT / "jobs" / "summarize.py", "local-cluster[2,1,4096]"
-    done = run(BIN / "spark-submit", "--master", master, job, phones, "--out", "out", cwd=tmp_path)
+    flags = ["--out", "out", "--warrants", EXAMPLES / "warrants.csv"]
+    done = run(BIN / "spark-submit", "--master", master, job, phones, *flags, cwd=tmp_path)
     assert "Schools should ban smartphones (pro)" in done.stdout
     assert_same_summary(tmp_path / "out", phones_run)
+    ours, theirs = (pd.read_csv(out / "summary.csv") for out in (tmp_path / "out", phones_run))
+    assert ours["warrant"].notna().any()
+    pd.testing.assert_series_equal(ours["warrant"], theirs["warrant"])
+
+
+@pytest.mark.slow
+def test_the_warrants_job_repeats_the_accuracy_that_training_measured(data, tmp_path):
+    submit = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "local.properties"]
+    dev = data / "arct" / "dev-full.txt"
+    run(*submit, ROOT / "jobs" / "warrants.py", dev, "--out", "out", cwd=tmp_path)
+    choices = pd.read_parquet(tmp_path / "out" / "choices")
+    trained = open_scorer("secovarc").spec["accuracy"][dev.name]
+    assert len(choices) == 316
+    assert (choices["choice"] == choices["label"]).mean() == pytest.approx(trained, abs=0.007)
 
 
 @pytest.mark.slow

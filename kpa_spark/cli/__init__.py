@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 
 from kpa_spark import __version__
-from kpa_spark.cli import analyse, data, evaluate, train
+from kpa_spark.cli import analyse, data, evaluate, train, warrants
 from kpa_spark.errors import InputError, errors_from_executors
 from kpa_spark.report.printable import printable
 
@@ -19,7 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"kpa-spark {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (analyse, train, evaluate, data):
+    for module in (analyse, warrants, train, evaluate, data):
         module.add_commands(commands)
     arguments = parser.parse_args(argv)
 

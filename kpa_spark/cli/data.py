@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from kpa_spark.config import load_settings
 from kpa_spark.errors import InputError
 from kpa_spark.io.downloads import DATA_SETS, GITHUB, download
 
@@ -48,11 +49,14 @@ def _download(arguments: argparse.Namespace) -> None:
 
 
 def _lessons(arguments: argparse.Namespace) -> None:
+    from kpa_spark.api import execute
     from kpa_spark.cli.session import spark_session
     from kpa_spark.io.cells import csv_text
     from kpa_spark.io.labels import read_labelled_pairs
+    from kpa_spark.io.reader import Table
     from kpa_spark.models.folder import open_model
     from kpa_spark.models.matcher import open_matcher
+    from kpa_spark.pipeline import Inputs
     from kpa_spark.training import lessons
 
     out = arguments.out
@@ -69,9 +73,13 @@ def _lessons(arguments: argparse.Namespace) -> None:
         labelled = read_labelled_pairs(spark, arguments.labelled, "train")
         if arguments.perspectrum:
             pairs.append(lessons.from_perspectrum(spark, arguments.perspectrum, labelled, teacher))
+        sources: list[tuple[Table, str]] = [([path], "normal") for path in arguments.comments]
         if arguments.argq:
-            pairs.append(lessons.from_argq(spark, arguments.argq, labelled, size))
-        pairs += [lessons.from_comments(spark, path, size) for path in arguments.comments]
+            sources.insert(0, (lessons.argq_arguments(spark, arguments.argq, labelled), "fine"))
+        for source, granularity in sources:
+            settings = load_settings(None, {"profile": "fast", "granularity": granularity})
+            result = execute("summarize", spark, Inputs(source), settings)
+            pairs.append(lessons.from_summary(result.summary, result.arguments, size))
     table = lessons.label(pairs, teacher)
     out.write_text(csv_text(list(table), table.itertuples(index=False)), encoding="utf-8")
     print(f"{len(table):,} model-labelled pairs are in {out}")

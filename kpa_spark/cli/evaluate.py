@@ -4,6 +4,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
+from kpa_spark.cli import evaluate_warrants
 from kpa_spark.config import POLICIES, load_settings
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import open_model
@@ -46,6 +47,7 @@ def add_commands(commands: Any) -> None:
             command.add_argument("--except-topics", metavar="FILE", help="skip this table's topics")
         command.add_argument("--data", required=True, help=data)
         command.add_argument("--json", action="store_true", help="print the figures as JSON")
+    evaluate_warrants.add_measure(measures)
 
 
 def _run(arguments: argparse.Namespace) -> None:

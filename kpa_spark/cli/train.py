@@ -1,27 +1,30 @@
 """`kpa train`."""
 
 import argparse
-import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import WEIGHTS_FILE, open_model
 from kpa_spark.training.recipe import RECIPES, Recipe, load_recipe
 
-if TYPE_CHECKING:
-    import pandas as pd
-
-log = logging.getLogger(__name__)
-
 _EXAMPLES = """\
 examples:
   kpa train --data labels.csv --out models/mine
   kpa train conf/train/paper-roberta.toml --data data/argkp2021 --out models/paper-roberta
+  kpa train secovarc --data data/arct/train-full.txt --dev data/arct/dev-full.txt --out models/s
 
 After an interruption, the same command goes on from its checkpoint.
 """
 _CHANGES = {"base": str, "epochs": int, "learning_rate": float, "batch_size": int, "seed": int}
+_SECOVARC_CHANGES: dict[str, dict[str, Any]] = {
+    "pooling": {"choices": ["max", "last", "mean"], "help": "(default: max, and mean for bow)"},
+    "heuristics": {"action": argparse.BooleanOptionalAction, "help": "the two joint features"},
+    "encoder_learning_rate": {"type": float, "metavar": "N", "help": "above 0 tunes a hub encoder"},
+    "glove": {"metavar": "FILE", "help": "GloVe's vectors, for --base cove, bilstm or bow"},
+    "cove": {"metavar": "FILE", "help": "CoVe's weights, for --base cove"},
+}
+_WARRANT_KINDS = ("secovarc", "warrant-cross-encoder")
 
 
 def add_commands(commands: Any) -> None:
@@ -47,7 +50,8 @@ def add_commands(commands: Any) -> None:
         "--data",
         required=True,
         help="a table of argument, key_point and label, or a folder with arguments_train.csv, "
-        "key_points_train.csv and labels_train.csv; for stance and quality, ArgQ's CSV file",
+        "key_points_train.csv and labels_train.csv; for stance and quality, ArgQ's CSV file; for "
+        "warrants, a labelled table as ARCT's",
     )
     add("--out", required=True, type=Path, metavar="DIR", help="a new folder for the model")
     add("--lessons", metavar="FILE", help="also learn from this file of `kpa data lessons`")
@@ -56,44 +60,40 @@ def add_commands(commands: Any) -> None:
         add("--" + name.replace("_", "-"), type=kind, help="in place of the recipe's")
     add("--device", choices=["auto", "cpu", "cuda"], default="auto")
 
+    add = parser.add_argument_group("warrant scorers").add_argument
+    measured = (
+        "tables to measure on; the first chooses SECOVARC's epoch (default: held-out debates)"
+    )
+    add("--dev", nargs="+", default=[], metavar="FILE", help=measured)
+    add("--seeds", type=int, default=1, metavar="N", help="train N models, into DIR/seed-0 and on")
+    for name, details in _SECOVARC_CHANGES.items():
+        add("--" + name.replace("_", "-"), **details)
+
 
 def _run(arguments: argparse.Namespace) -> None:
-    changes = {name: value for name in _CHANGES if (value := getattr(arguments, name)) is not None}
-    recipe, encoder = (
-        load_recipe(arguments.recipe, changes),
-        open_model(arguments.encoder, "encoder"),
-    )
-    if recipe.start:
+    given = {name: getattr(arguments, name) for name in _CHANGES | _SECOVARC_CHANGES}
+    recipe = load_recipe(arguments.recipe, {n: v for n, v in given.items() if v is not None})
+    encoder = open_model(arguments.encoder, "encoder")
+    if isinstance(recipe, Recipe) and recipe.start:
         recipe = recipe.model_copy(update={"base": open_model(recipe.start, recipe.kind).base})
-    _check_out(arguments.out)
-    data, lessons = _read(recipe, arguments)
+    if arguments.lessons and recipe.kind not in ("encoder", "cross-encoder"):
+        raise InputError(f"A {recipe.kind} model takes no lessons. Drop --lessons.")
+    if recipe.kind not in _WARRANT_KINDS and (arguments.dev or arguments.seeds != 1):
+        raise InputError("--dev and --seeds are for warrant scorers. Drop them.")
+    if arguments.seeds < 1:
+        raise InputError(f"--seeds is {arguments.seeds}. Pass 1 or more.")
+    seeds = range(recipe.seed, recipe.seed + arguments.seeds)
+    folders = {s: arguments.out / (f"seed-{s}" if len(seeds) > 1 else "") for s in seeds}
+    for folder in folders.values():
+        _check_out(folder)
 
-    from kpa_spark.run import digest
-    from kpa_spark.stages.worker import Worker
-    from kpa_spark.training.argq import train_quality, train_stance
-    from kpa_spark.training.checkpoint import Checkpoint
-    from kpa_spark.training.encoder import train_encoder
-    from kpa_spark.training.loop import Training
-    from kpa_spark.training.matcher import train_matcher
+    from kpa_spark.cli import train_models
 
-    device = Worker(arguments.device).choose_device()
-    try:
-        arguments.out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(
-            f"Cannot create {arguments.out}: {error.strerror}. Name another --out."
-        ) from error
-    tables = [t.drop(columns=["file", "line"], errors="ignore").to_csv() for t in (data, lessons)]
-    fingerprint = digest([recipe.model_dump(), encoder.fingerprint, tables])
-    training = Training(recipe, device, Checkpoint(arguments.out, fingerprint))
-    log.info(f"train {recipe.base} on {device.name}")
-    if recipe.kind == "cross-encoder":
-        train_matcher(data, lessons, encoder, training)
-    elif recipe.kind == "encoder":
-        train_encoder(data, lessons, training)
+    if isinstance(recipe, Recipe) and recipe.kind not in _WARRANT_KINDS:
+        train_models.train_on_arguments(recipe, encoder, arguments)
     else:
-        (train_stance if recipe.kind == "stance" else train_quality)(data, training)
-    print(f"The model is in {arguments.out}")
+        train_models.train_on_warrants(recipe, folders, arguments)
+    print(f"The {'models are' if len(seeds) > 1 else 'model is'} in {arguments.out}")
 
 
 def _check_out(out: Path) -> None:
@@ -104,19 +104,3 @@ def _check_out(out: Path) -> None:
     )
     if out.is_file() or (names and not interrupted):
         raise InputError(f"{out} is not an empty folder. Name a new one with --out.")
-
-
-def _read(recipe: Recipe, arguments: argparse.Namespace) -> tuple["pd.DataFrame", "pd.DataFrame"]:
-    from kpa_spark.cli.session import spark_session
-    from kpa_spark.io.datasets import read_argq
-    from kpa_spark.io.labels import read_labelled_pairs
-
-    matches = recipe.kind in ("encoder", "cross-encoder")
-    if arguments.lessons and not matches:
-        raise InputError(f"A {recipe.kind} model takes no lessons. Drop --lessons.")
-    with spark_session() as spark:
-        if not matches:
-            return (data := read_argq(spark, arguments.data)), data[:0]
-        data = read_labelled_pairs(spark, arguments.data, "train")
-        given = arguments.lessons
-        return data, read_labelled_pairs(spark, given, "train") if given else data[:0]

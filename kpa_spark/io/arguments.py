@@ -1,20 +1,29 @@
 """A user's table as arguments, each with an id, or with the reason that it cannot be used."""
 
-import hashlib
 import logging
 from itertools import chain
 
-from pyspark.sql import Column, DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Input
 from kpa_spark.errors import InputError
 from kpa_spark.io.columns import Columns, Wanted
+from kpa_spark.io.rows import (
+    filled,
+    filled_id,
+    first_place,
+    no_usable_rows,
+    row_counts,
+    tally,
+    tidy,
+)
 from kpa_spark.io.stances import STANCE_HINT, STANCES
 
 log = logging.getLogger(__name__)
 
 MAX_TEXT = 100_000
+_OTHER_COLUMN = "name another column with --text-column or --stance-column"
 _POLIS = "rejected by a Polis moderator"
 _TEXT_NAMES = ("argument", "text", "comment", "comment-body", "premise", "response", "body")
 
@@ -35,32 +44,27 @@ def argument_columns(settings: Input, compare_by: str | None = None) -> Columns:
 def as_arguments(rows: DataFrame, topic: str | None) -> DataFrame:
     """`stance` is null where none was given. `reason` is null for a row that can be used."""
     spellings = F.create_map(*map(F.lit, chain(*STANCES.items())))
-    stance = spellings[F.lower(_tidy("stance"))]
+    stance = spellings[F.lower(tidy("stance"))]
     reason = (
         F.when(F.col("problem").isNotNull(), F.col("problem"))
-        .when(F.col("polis_id").isNotNull() & (_tidy("moderated") == "-1"), _POLIS)
-        .when(_tidy("text") == "", "empty text")
+        .when(F.col("polis_id").isNotNull() & (tidy("moderated") == "-1"), _POLIS)
+        .when(tidy("text") == "", "empty text")
         .when(F.length("text") > MAX_TEXT, f"text over {MAX_TEXT:,} characters")
-        .when((_tidy("stance") != "") & stance.isNull(), f"unknown stance; {STANCE_HINT}")
+        .when((tidy("stance") != "") & stance.isNull(), f"unknown stance; {STANCE_HINT}")
     )
     tidied = rows.select(
         "file",
         "line",
-        _tidy("id").alias("id"),
+        tidy("id").alias("id"),
         F.coalesce("text", "raw").alias("text"),
-        _or(_tidy("topic"), F.lit(" ".join((topic or "").split()))).alias("topic"),
+        filled(tidy("topic"), F.lit(" ".join((topic or "").split()))).alias("topic"),
         stance.alias("stance"),
-        _tidy("stance").alias("given_stance"),
-        _tidy("subset").alias("subset"),
+        tidy("stance").alias("given_stance"),
+        tidy("subset").alias("subset"),
         reason.alias("reason"),
     )
-    # A generated id depends on the row's content, so it survives sorting and new rows.
-    content = F.substring(F.md5(F.to_json(F.struct("id", "topic", "stance", "text"))), 1, 16)
-    repeat = F.row_number().over(Window.partitionBy(content).orderBy("subset", "file", "line"))
-    generated = F.when(repeat == 1, content).otherwise(F.concat_ws("-", content, repeat))
-    return tidied.select(
-        _or(F.col("id"), generated).alias("arg_id"), *(c for c in tidied.columns if c != "id")
-    )
+    arg_id = filled_id(["topic", "stance", "text"], ["subset", "file", "line"]).alias("arg_id")
+    return tidied.select(arg_id, *(name for name in tidied.columns if name != "id"))
 
 
 def check_arguments(arguments: DataFrame, topic: str | None) -> list[str]:
@@ -68,7 +72,7 @@ def check_arguments(arguments: DataFrame, topic: str | None) -> list[str]:
     usable = arguments.where(F.col("reason").isNull())
     groups = usable.groupBy("topic", "stance").agg(F.min(F.struct("file", "line"))).collect()
     if not groups:
-        raise no_usable_rows(arguments)
+        raise no_usable_rows(tally(arguments), _OTHER_COLUMN)
     places = {stance: place for _, stance, place in groups}
     if "" in places and "pro" in places and "con" not in places:
         raise InputError(
@@ -82,23 +86,17 @@ def check_arguments(arguments: DataFrame, topic: str | None) -> list[str]:
     return topics
 
 
-def no_usable_rows(arguments: DataFrame) -> InputError:
-    place = F.min(F.struct("file", "line")).alias("place")
-    reasons = arguments.groupBy("reason").agg(F.count("*").alias("rows"), place)
-    if (top := reasons.orderBy(F.desc("rows"), "reason").first()) is None:
-        return InputError("The input has no rows. Give a table with a header and a text per row.")
-    return InputError(
-        f"The input has no usable rows. {top.rows:,} were rejected for this reason: {top.reason} "
-        f"(first in {top.place.file}, line {top.place.line}). Correct them, or name another "
-        "column with --text-column or --stance-column."
-    )
-
-
-def fingerprint(arguments: DataFrame) -> str:
-    """Changes with any row or its place, but not with how Spark divided the rows."""
-    digest = F.xxhash64(F.to_json(F.struct("*"))).cast("decimal(38)")
-    [totals] = arguments.agg(F.count("*"), F.sum(digest)).collect()
-    return hashlib.sha256(repr(tuple(totals)).encode()).hexdigest()[:16]
+def count_rows(rows: DataFrame) -> tuple[dict[str, int], dict[str, int]]:
+    """The counts of rows, and of each other language."""
+    groups = tally(rows, "language")
+    counts = row_counts(groups, _OTHER_COLUMN)
+    for group in groups:
+        if group.language and not group.reason:
+            log.warning(
+                f"{group.rows:,} rows are not English ({group.language}) and will match badly. "
+                + first_place(group)
+            )
+    return counts, {group.language: group.rows for group in groups if group.language}
 
 
 def _check_ids(arguments: DataFrame) -> None:
@@ -111,11 +109,3 @@ def _check_ids(arguments: DataFrame) -> None:
             f"line {last.line}. Make the ids unique, name another column with --id-column, or "
             "remove the id column to have ids generated."
         )
-
-
-def _tidy(name: str) -> Column:
-    return F.trim(F.regexp_replace(F.coalesce(name, F.lit("")), r"(?U)\s+", " "))
-
-
-def _or(value: Column, otherwise: Column) -> Column:
-    return F.when(value != "", value).otherwise(otherwise)

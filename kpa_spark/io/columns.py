@@ -1,7 +1,7 @@
 """Finding the wanted columns among a table's."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
 from kpa_spark.errors import InputError
@@ -16,10 +16,8 @@ class Wanted:
     # The flag that names this column, and what the user passed for it.
     flag: str | None = None
     given: str | None = None
-
-    @property
-    def needed(self) -> bool:
-        return self.required or self.given is not None
+    # Another column, with which this one is not required.
+    unless: str | None = None
 
 
 Columns = Mapping[str, Wanted]
@@ -43,16 +41,32 @@ def locate(columns: Columns, header: Sequence[str], where: str) -> dict[str, int
 def locate_all(columns: Columns, header: Sequence[str], where: str) -> dict[str, int]:
     """As `locate`, but a needed column that is missing is an error."""
     positions = locate(columns, header, where)
-    for role, wanted in columns.items():
-        if wanted.needed and role not in positions:
-            present = ", ".join(repr(name[:40]) for name in header[:20]) or "none"
-            if wanted.given is not None:
-                problem, fix = f"no column {wanted.given!r}", f"Correct {wanted.flag}"
-            else:
-                problem, fix = f"no {role} column", f"Call one {wanted.names[0]!r}"
-                fix += f", or name it with {wanted.flag}" if wanted.flag else ""
-            raise InputError(f"{where} has {problem}. Its columns are: {present}. {fix}.")
+    check_present(columns, positions, header, where)
     return positions
+
+
+def missing(columns: Columns, found: Container[str | None]) -> list[str]:
+    return [
+        role
+        for role, wanted in columns.items()
+        if role not in found
+        and (wanted.given is not None or (wanted.required and wanted.unless not in found))
+    ]
+
+
+def check_present(
+    columns: Columns, found: Container[str | None], header: Sequence[str], where: str
+) -> None:
+    for role in missing(columns, found):
+        wanted = columns[role]
+        present = ", ".join(repr(name[:40]) for name in header[:20]) or "none"
+        if wanted.given is not None:
+            problem, fix = f"no column {wanted.given!r}", f"Correct {wanted.flag}"
+        else:
+            problem, fix = f"no {role} column", f"Call one {wanted.names[0]!r}"
+            problem += f", nor a {wanted.unless} column" if wanted.unless else ""
+            fix += f", or name it with {wanted.flag}" if wanted.flag else ""
+        raise InputError(f"{where} has {problem}. Its columns are: {present}. {fix}.")
 
 
 def _candidates(wanted: Wanted, header: Sequence[str]) -> list[int]:

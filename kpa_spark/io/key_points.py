@@ -9,7 +9,7 @@ from pyspark.sql import SparkSession
 from kpa_spark.config import Input
 from kpa_spark.errors import InputError
 from kpa_spark.io.columns import Wanted
-from kpa_spark.io.reader import DATAFRAME, Table, collect_table
+from kpa_spark.io.reader import Table, collect_table, name_of
 from kpa_spark.io.stances import STANCE_HINT, STANCES
 from kpa_spark.models.key_point import KeyPoint, generated_id
 
@@ -50,7 +50,7 @@ def read_key_points(spark: SparkSession, table: Table, settings: Input) -> list[
         earlier[point_id].append((row["line"], point))
         points.append(point)
     if not points:
-        where = ", ".join(table) if isinstance(table, Sequence) else DATAFRAME
+        where = name_of(table)
         raise InputError(f"There are no key points in {where}. Add one per row, below the header.")
     return points
 

@@ -33,6 +33,10 @@ SUMMARY_COLUMNS = {
     "subtree_count": "long",
     "stance_inferred": "boolean",
     "source_arg_id": "string",
+    "warrant": "string",
+    "warrant_score": "double",
+    "warrant_arg_id": "string",
+    "warrant_scorer": "string",
     "quotes": "array<struct<arg_id: string, sentence: string, score: double>>",
 }
 _GROUP = ["topic", "stance"]
@@ -40,6 +44,7 @@ _PLACE = ["file", "line"]
 
 
 def add_summary(folder: RunFolder, summary: pd.DataFrame, quotes: int) -> None:
+    summary = summary.assign(**{name: None for name in SUMMARY_COLUMNS if name not in summary})
     rows = summary[list(SUMMARY_COLUMNS)].to_dict("records")
     folder.add_text("summary.json", json.dumps(rows, indent=2, ensure_ascii=False) + "\n")
     flat = summary[[name for name in SUMMARY_COLUMNS if name != "quotes"]].copy()
@@ -72,6 +77,21 @@ def add_rejects(folder: RunFolder, rejects: DataFrame) -> None:
     _add_both_ways(folder, "rejects", table, _PLACE)
 
 
+def add_warrant_rejects(folder: RunFolder, rejects: DataFrame) -> None:
+    texts = ["claim", "given_reason", "warrant", "warrant0", "warrant1"]
+    _add_both_ways(
+        folder, "rejects", rejects.select(*_PLACE, "reason", "id", *texts, "raw"), _PLACE
+    )
+
+
+def add_choices(folder: RunFolder, choices: DataFrame) -> DataFrame:
+    return _add_both_ways(folder, "choices", choices, _PLACE, ["id", "choice", "score0", "score1"])
+
+
+def add_ranking(folder: RunFolder, ranking: DataFrame) -> None:
+    _add_both_ways(folder, "ranking", ranking, ["claim", "reason", "rank", *_PLACE])
+
+
 def add_predictions(folder: RunFolder, scores: DataFrame) -> None:
     table = scores.select("arg_id", "key_point_id", "score")
     folder.add_table("predictions", table)
@@ -90,10 +110,18 @@ def add_track2_key_points(folder: RunFolder, summary: pd.DataFrame) -> None:
     add_csv(folder, "key_points.csv", table)
 
 
-def _add_both_ways(folder: RunFolder, name: str, table: DataFrame, order: Sequence[str]) -> None:
-    written = folder.add_table(name, table)
+def _add_both_ways(
+    folder: RunFolder,
+    name: str,
+    table: DataFrame,
+    order: Sequence[str],
+    in_csv: Sequence[str] = (),
+) -> DataFrame:
+    written, columns = folder.add_table(name, table), in_csv or table.columns
     if written.count() > MAX_CSV_ROWS:
         log.warning(f"Over {MAX_CSV_ROWS:,} rows: {name}/ is written as Parquet only.")
     else:
         rows = sorted(written.collect(), key=lambda row: [row[column] for column in order])
-        folder.add_text(f"{name}.csv", csv_text(table.columns, rows))
+        cells = ([row[column] for column in columns] for row in rows)
+        folder.add_text(f"{name}.csv", csv_text(columns, cells))
+    return written

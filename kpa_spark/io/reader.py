@@ -24,7 +24,7 @@ from kpa_spark.io.records import decode, delimited_records, json_records
 from kpa_spark.io.sources import Source, find_sources
 
 Table = DataFrame | Sequence[str]
-DATAFRAME = "the DataFrame"
+_DATAFRAME = "the DataFrame"
 _ROWS_PER_BATCH = 5000
 
 
@@ -34,10 +34,12 @@ def read_table(
     columns: Columns,
     given_format: str | None = None,
     skip: str | None = None,
+    txt_format: str | None = None,
 ) -> DataFrame:
+    """`txt_format` is that of a file that is named by itself and ends in .txt."""
     if isinstance(table, DataFrame):
-        return _picked(table, columns, DATAFRAME, F.lit(DATAFRAME), _row_number(table))
-    sources = find_sources(Files(spark), table, given_format, skip)
+        return _picked(table, columns, _DATAFRAME, F.lit(_DATAFRAME), _row_number(table))
+    sources = find_sources(Files(spark), table, given_format, skip, txt_format)
     parquet: dict[str, list[Source]] = {}
     for source in sources:
         if source.format == "parquet":
@@ -48,14 +50,20 @@ def read_table(
     return reduce(DataFrame.unionByName, parts)
 
 
-def collect_table(spark: SparkSession, table: Table, columns: Columns) -> pd.DataFrame:
+def collect_table(
+    spark: SparkSession, table: Table, columns: Columns, txt_format: str | None = None
+) -> pd.DataFrame:
     """A small table on the driver, in file order. Here a row that cannot be parsed is an error."""
-    read = read_table(spark, table, columns)
+    read = read_table(spark, table, columns, txt_format=txt_format)
     rows = pd.DataFrame(read.collect(), columns=read.columns).sort_values(["file", "line"])
     for row in rows.dropna(subset="problem").itertuples():
         raise InputError(f"{row.file}, line {row.line}: {row.problem}. Correct that line.")
     cells = rows[list(columns)].map(lambda cell: (cell or "").strip())
     return cells.assign(file=rows["file"], line=rows["line"])[(cells != "").any(axis=1)]
+
+
+def name_of(table: Table) -> str:
+    return _DATAFRAME if isinstance(table, DataFrame) else ", ".join(table)
 
 
 def _read_parquet(spark: SparkSession, sources: list[Source], columns: Columns) -> DataFrame:

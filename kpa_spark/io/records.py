@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 
 from kpa_spark.errors import InputError
 from kpa_spark.io.cells import unguard
-from kpa_spark.io.columns import Columns, locate, locate_all
+from kpa_spark.io.columns import Columns, check_present, locate, locate_all, missing
 
 MAX_CELL = 1_000_000
 _HEADER_SEARCH = 20
@@ -66,7 +66,8 @@ def delimited_records(
         return
     skipped, delimiter, header = _find_header(head, columns, where, "\t,;" if tabs else ",;\t")
     positions = locate_all(columns, header, where)
-    for line, cells, raw in _rows(chain(head[skipped:], lines), delimiter, skipped + 1):
+    body = chain(head[skipped:], lines)
+    for line, cells, raw in _rows(body, delimiter, len(header), skipped + 1):
         if cells is None:
             yield Record(line, {}, f"unclosed quote, or a cell over {MAX_CELL:,} characters", raw)
         elif not any(cell.strip() for cell in cells) and len(cells) <= 1:
@@ -81,7 +82,6 @@ def _find_header(
     head: list[str], columns: Columns, where: str, delimiters: str
 ) -> tuple[int, str, list[str]]:
     """The lines up to the header's end, the delimiter and the header. Title rows may precede it."""
-    needed = {role for role, wanted in columns.items() if wanted.needed}
     tried = []
     for start in (number for number, line in enumerate(head) if line.strip()):
         options = []
@@ -93,7 +93,7 @@ def _find_header(
                 header = []
             options.append((start + reader.line_num, delimiter, header))
         tried.append(max(options, key=lambda option: len(option[2])))
-        if needed <= locate(columns, tried[-1][2], where).keys():
+        if not missing(columns, locate(columns, tried[-1][2], where)):
             return tried[-1]
         if sum(bool(cell.strip()) for cell in tried[-1][2]) > 2:
             break  # A title is short. Below a full row, a cell that reads "text" is data.
@@ -101,7 +101,7 @@ def _find_header(
 
 
 def _rows(
-    lines: Iterator[str], delimiter: str, number: int
+    lines: Iterator[str], delimiter: str, width: int, number: int
 ) -> Iterator[tuple[int, list[str] | None, str]]:
     """Rows with their first line's number. After a broken one, reading goes on at its next line."""
     again: deque[str] = deque()
@@ -119,6 +119,10 @@ def _rows(
         except StopIteration:
             return
         except csv.Error:
+            cells = None
+        # Where nothing is quoted, a quote that opens a cell is text, and must not join whole rows.
+        joined = len(used) > 1 and all(line.count("\t") == width - 1 for line in used)
+        if cells is None or (joined and delimiter == "\t" and width > 2):
             again.extendleft(reversed(used[1:]))
             del used[1:]
             cells = _unquoted(used[0], delimiter)
@@ -161,7 +165,7 @@ def json_records(lines: Iterator[str], columns: Columns, where: str) -> Iterator
         yield Record(number, {role: _text(values[at]) for role, at in layouts[keys].items()})
     filled = {role for layout in layouts.values() for role in layout}
     if seen:
-        locate_all({role: columns[role] for role in columns if role not in filled}, [*seen], where)
+        check_present(columns, filled, [*seen], where)
 
 
 def _text(value: Any) -> str | None:

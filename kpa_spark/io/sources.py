@@ -34,7 +34,11 @@ class Source:
 
 
 def find_sources(
-    files: Files, inputs: Sequence[str], given_format: str | None, skip: str | None = None
+    files: Files,
+    inputs: Sequence[str],
+    given_format: str | None,
+    skip: str | None = None,
+    txt_format: str | None = None,
 ) -> list[Source]:
     """Each file once. Folders are searched, except for the folder `skip` within them."""
     found: dict[str, Source] = {}
@@ -44,7 +48,7 @@ def find_sources(
             if files.is_folder(path):
                 sources = _in_folder(files, path, given_format, skip)
             else:
-                sources = [_named_file(path, given_format)]
+                sources = [_named_file(path, given_format, txt_format)]
             found |= {source.path: source for source in sources}
     return list(found.values())
 
@@ -55,12 +59,12 @@ def _glob(files: Files, pattern: str) -> list[str]:
     raise InputError(f"No such file or folder: {pattern}. Check the path.")
 
 
-def _named_file(path: str, given_format: str | None) -> Source:
+def _named_file(path: str, given_format: str | None, txt_format: str | None) -> Source:
     if is_hidden(path):
         raise InputError(
             f"Spark skips {shown(path)}, whose name starts with _ or a dot. Rename it."
         )
-    if found := given_format or _format_of(path):
+    if found := given_format or _format_of(path, txt_format):
         return Source(path, found)
     raise InputError(
         f"Cannot tell the format of {shown(path)}. Save it as .csv, .tsv, .jsonl or .parquet, or "
@@ -97,6 +101,6 @@ def _in_folder(
     return sources
 
 
-def _format_of(path: str) -> str | None:
+def _format_of(path: str, txt_format: str | None = None) -> str | None:
     plain = re.sub(r"\.(gz|bz2|deflate|snappy|lz4|zst)$", "", path.lower())
-    return _FORMATS.get(plain.rpartition(".")[2])
+    return (_FORMATS | {"txt": txt_format}).get(plain.rpartition(".")[2])

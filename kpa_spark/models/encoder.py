@@ -35,12 +35,7 @@ class Encoder:
         return cls.load if sided or not folder.spec.get("sided_only") else cls.load_untuned
 
     def tokenize(self, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
-        """Windows that fit the model, and for each the number of its text. Nothing is cut off."""
-        tokens = self.tokenizer(
-            list(texts), truncation=True, max_length=MAX_TOKENS, return_overflowing_tokens=True
-        )
-        owners = tokens.pop("overflow_to_sample_mapping")
-        return tokens, owners
+        return windows(self.tokenizer, texts)
 
     def forward(self, batch: Batch) -> torch.Tensor:
         """The sum of each row's token vectors."""
@@ -52,8 +47,8 @@ class Encoder:
         sums = np.zeros((len(texts), self.model.config.hidden_size), dtype=np.float32)
         if len(texts):
             tokens, owners = self.tokenize(texts)
-            windows = run_batched(self.forward, tokens, self.tokenizer.pad_token_id, self.device)
-            np.add.at(sums, owners, windows)
+            parts = run_batched(self.forward, tokens, self.tokenizer.pad_token_id, self.device)
+            np.add.at(sums, owners, parts)
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
     def embed_within(self, topics: str | Sequence[str], texts: Sequence[str]) -> np.ndarray:
@@ -63,6 +58,15 @@ class Encoder:
         directions = self.embed(list(numbers))
         directions[[not topic for topic in numbers]] = 0
         return without_topic(self.embed(texts), directions[[numbers[topic] for topic in each]])
+
+
+def windows(tokenizer: Any, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
+    """Windows that fit the model, and for each the number of its text. Nothing is cut off."""
+    tokens = tokenizer(
+        list(texts), truncation=True, max_length=MAX_TOKENS, return_overflowing_tokens=True
+    )
+    owners = tokens.pop("overflow_to_sample_mapping")
+    return tokens, owners
 
 
 def without_topic(vectors: Vectors, topic: Vectors) -> Vectors:

@@ -1,4 +1,4 @@
-"""A run's ranked key points, for the terminal."""
+"""A run's result, for the terminal."""
 
 import csv
 import io
@@ -32,11 +32,32 @@ def describe(files: Files, folder: str, manifest: dict[str, Any]) -> str:
         column = manifest["settings"]["output"]["compare_by"]
         lines += ["", *_differences(_read_csv(files, f"{folder}/comparison.csv"), column)]
     counts = manifest["counts"]
+    if scorer := manifest.get("warrant_scorer"):
+        found = (
+            f"{counts['warrants_found']:,} of {counts['key_points']:,} key points have a warrant"
+        )
+        lines += ["", f"{found}. Scorer: {scorer}"]
     lines += [
         "",
         f"{counts['rows_read']:,} rows read, {counts['rows_rejected']:,} rejected, "
         f"{counts['arguments_matched']:,} matched. The result is in {folder}",
     ]
+    return "\n".join(map(printable, lines))
+
+
+def describe_warrants(folder: str, manifest: dict[str, Any]) -> str:
+    counts = manifest["counts"]
+    lines = [f"Scorer: {manifest['warrant_scorer']}"]
+    if labelled := counts["choices_labelled"]:
+        right = counts["choices_right"]
+        lines.append(
+            f"{right:,} of {labelled:,} labelled choices are right ({right / labelled:.1%})"
+        )
+    ranked = counts["rows_kept"] - counts["choices"]
+    lines.append(
+        f"{counts['rows_read']:,} rows read, {counts['rows_rejected']:,} rejected, "
+        f"{counts['choices']:,} choices made, {ranked:,} ranked. The result is in {folder}"
+    )
     return "\n".join(map(printable, lines))
 
 
@@ -63,6 +84,11 @@ def _group(group: dict[str, str], points: list[dict[str, Any]]) -> Iterator[str]
         for quote in point["quotes"][:1]:
             short = textwrap.shorten(quote["sentence"], width - len(lead) - 4, placeholder=" ...")
             yield f'{indent}  "{short}"'
+        if point.get("warrant"):
+            lead = f"{indent}  warrant: "
+            yield from textwrap.wrap(
+                point["warrant"], width, initial_indent=lead, subsequent_indent=" " * len(lead)
+            )
     if len(points) > _MOST_POINTS:
         yield f"  ... and {len(points) - _MOST_POINTS:,} more in summary.csv"
 

@@ -1,7 +1,5 @@
 """Split arguments into sentences, and set aside those in other languages."""
 
-import logging
-
 import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -11,8 +9,6 @@ from kpa_spark.stages.backends import TextBackend
 from kpa_spark.stages.worker import spread
 from kpa_spark.text.language import other_language
 from kpa_spark.text.sentences import split, whole
-
-log = logging.getLogger(__name__)
 
 _ANALYSIS = "sentences array<struct<start: int, end: int, sentence: string>>, language string"
 
@@ -41,25 +37,6 @@ def split_sentences(rows: DataFrame, backend: TextBackend, settings: Text) -> Da
         F.lit("not English ("), "language", F.lit("); translate it or pass --other-languages keep")
     )
     return table.withColumn("reason", F.coalesce("reason", foreign))
-
-
-def tally_rows(rows: DataFrame) -> tuple[dict[str, int], dict[str, int]]:
-    """The counts of rows, and of each other language. Warns of every row that is left out."""
-    place = F.min(F.struct("file", "line")).alias("place")
-    groups = rows.groupBy("reason", "language").agg(F.count("*").alias("rows"), place).collect()
-    groups.sort(key=lambda group: (-group.rows, group.place))
-    read = sum(group.rows for group in groups)
-    for reason, language, count, first in groups:
-        where = f"The first is in {first.file}, line {first.line}."
-        if reason:
-            log.warning(f"Left out {count:,} of {read:,} rows: {reason}. {where}")
-        elif language:
-            log.warning(
-                f"{count:,} rows are not English ({language}) and will match badly. {where}"
-            )
-    kept = sum(group.rows for group in groups if not group.reason)
-    languages = {group.language: group.rows for group in groups if group.language}
-    return {"rows_read": read, "rows_kept": kept, "rows_rejected": read - kept}, languages
 
 
 def sentence_rows(arguments: DataFrame) -> DataFrame:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from kpa_spark.models.cross_encoder import CrossEncoder
     from kpa_spark.models.device import Device
     from kpa_spark.models.encoder import Encoder
+    from kpa_spark.models.secovarc import Secovarc
 
 _ROWS_PER_TASK = 20_000
 
@@ -49,6 +50,11 @@ class Worker:
         from kpa_spark.models.cross_encoder import CrossEncoder
 
         return _load(CrossEncoder.load, folder, self.choose_device())
+
+    def secovarc(self, folder: ModelFolder) -> "Secovarc":
+        from kpa_spark.models.secovarc import Secovarc
+
+        return _load(Secovarc.load, folder, self.choose_device())
 
     def judge(self, topic: str, sided: bool, matcher: Matcher, scores_pairs: bool = True) -> Judge:
         folder = matcher.cross_encoder if scores_pairs else None

@@ -32,10 +32,10 @@ def fit(
 
     Where the base is an entailment model, the output starts as the `head` mix of its logits.
     """
-    recipe, device = training.recipe, training.device
+    recipe = training.recipe
     if not examples:
         raise InputError("No example is left to train on. Add labelled rows to the data.")
-    scorer = _untrained(training, head)
+    scorer = untrained(training, head)
     rng, steps = random.Random(recipe.seed), []
     for _ in range(recipe.epochs):
         mixed = rng.sample(examples, len(examples))
@@ -46,20 +46,25 @@ def fit(
 
     def loss_of(batch: Sequence[Example]) -> torch.Tensor:
         first, second, targets = zip(*batch, strict=True)
-        tokens, owners = scorer.tokenize(first, second)
-        padded = pad(tokens, range(len(owners)), scorer.tokenizer.pad_token_id, device.name)
-        windows = scorer.forward(padded).float()
-        places = torch.tensor(owners, device=device.name)
-        logits = windows.new_zeros(len(batch)).scatter_reduce(
-            0, places, windows, "amax", include_self=False
-        )
-        return measure(logits, torch.tensor(targets, dtype=torch.float32, device=device.name))
+        logits = pair_logits(scorer, first, second)
+        return measure(logits, logits.new_tensor(targets))
 
     training.optimise(scorer.model, steps, loss_of)
     return scorer
 
 
-def _untrained(training: Training, head: Mapping[str, float] | None) -> CrossEncoder:
+def pair_logits(scorer: CrossEncoder, first: Sequence[str], second: Sequence[str]) -> torch.Tensor:
+    """As `scorer.score`, in one batch and with gradients."""
+    tokens, owners = scorer.tokenize(first, second)
+    padded = pad(tokens, range(len(owners)), scorer.tokenizer.pad_token_id, scorer.device.name)
+    windows = scorer.forward(padded).float()
+    places = torch.tensor(owners, device=windows.device)
+    return windows.new_zeros(len(first)).scatter_reduce(
+        0, places, windows, "amax", include_self=False
+    )
+
+
+def untrained(training: Training, head: Mapping[str, float] | None) -> CrossEncoder:
     recipe = training.recipe
     torch.manual_seed(recipe.seed)
     keeps_head = head and is_entailment_model(AutoConfig.from_pretrained(fetch_base(recipe.base)))

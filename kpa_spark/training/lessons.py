@@ -4,13 +4,10 @@ import logging
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from scipy.special import expit
 
-from kpa_spark.api import execute
-from kpa_spark.config import load_settings
 from kpa_spark.io.datasets import read_argq, read_perspectrum
-from kpa_spark.io.reader import Table
 from kpa_spark.models.matcher import Matcher
 from kpa_spark.stages.rank import GROUP, to_pandas
 from kpa_spark.stages.worker import Worker
@@ -31,14 +28,10 @@ _DOUBT = 0.25
 _PAIRS_PER_REPORT = 1000
 
 
-def from_argq(spark: SparkSession, path: str, labelled: pd.DataFrame, size: int) -> pd.DataFrame:
+def argq_arguments(spark: SparkSession, path: str, labelled: pd.DataFrame) -> DataFrame:
     rows = trainable(read_argq(spark, path))
     rows = rows[~rows["topic"].isin(labelled["topic"])][["text", *GROUP]].astype(str)
-    return _with_generated_points(spark, spark.createDataFrame(rows), size, "fine")
-
-
-def from_comments(spark: SparkSession, path: str, size: int) -> pd.DataFrame:
-    return _with_generated_points(spark, [path], size, "normal")
+    return spark.createDataFrame(rows)
 
 
 def from_perspectrum(
@@ -77,13 +70,9 @@ def label(tables: list[pd.DataFrame], teacher: Matcher) -> pd.DataFrame:
     return pairs[[*GROUP, "text", "key_point"]].assign(label=labels)
 
 
-def _with_generated_points(
-    spark: SparkSession, arguments: Table, size: int, granularity: str
-) -> pd.DataFrame:
-    """Some sentences of each group, each with all the key points that `summarize` finds there."""
-    settings = load_settings(None, {"profile": "fast", "granularity": granularity})
-    result = execute("summarize", spark, arguments, settings, None, False, None)
-    points, texts = to_pandas(result.summary), to_pandas(result.arguments)
+def from_summary(summary: DataFrame, arguments: DataFrame, size: int) -> pd.DataFrame:
+    """Some sentences of each group, each with all the key points that `summarize` found there."""
+    points, texts = to_pandas(summary), to_pandas(arguments)
     texts = texts[~texts["arg_id"].isin(points["source_arg_id"])].sort_values("arg_id")
     texts["text"] = [[found.sentence for found in split(text)] for text in texts["text"]]
     texts = texts.explode("text").dropna(subset="text").sample(frac=1, random_state=0)

@@ -1,12 +1,13 @@
 """The settings of a training run."""
 
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from kpa_spark.config import read_toml
 from kpa_spark.errors import InputError
+from kpa_spark.models.warrant_scorer import WORD_ENCODERS
 
 _SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -14,7 +15,9 @@ _SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
-    kind: Literal["encoder", "cross-encoder", "stance", "quality"] = "cross-encoder"
+    kind: Literal["encoder", "cross-encoder", "stance", "quality", "warrant-cross-encoder"] = (
+        "cross-encoder"
+    )
     base: str = "FacebookAI/roberta-base"
     epochs: int = Field(default=1, ge=1)
     learning_rate: float = Field(default=2e-4, gt=0)
@@ -42,7 +45,45 @@ class Recipe(BaseModel):
     calibrate: bool = True
 
 
-RECIPES = {
+class SecovarcRecipe(BaseModel):
+    """But for the encoder, the defaults are the paper's."""
+
+    model_config = Recipe.model_config
+
+    kind: Literal["secovarc"] = "secovarc"
+    # A hub model or its folder, or else cove, bilstm or bow.
+    base: str = "cross-encoder/nli-deberta-v3-small"
+    # The published files. Without GloVe, bilstm and bow start from random word vectors.
+    glove: str | None = None
+    cove: str | None = None
+    pooling: Literal["max", "last", "mean"] = "max"
+    heuristics: bool = True
+    # Gives each dimension of a hub encoder's vectors the same mean and spread.
+    standardise: bool = True
+    epochs: int = Field(default=10, ge=1)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    # By default `learning_rate`, which would ruin a hub model, so that one is left as it is.
+    encoder_learning_rate: float | None = Field(default=None, ge=0)
+    batch_size: int = Field(default=64, ge=1)
+    l2: float = Field(default=1e-5, ge=0)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
+    seed: int = Field(default=0, ge=0, lt=2**31)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bag_of_words_is_a_mean(cls, values: dict[str, Any]) -> dict[str, Any]:
+        return {"pooling": "mean"} | values if values.get("base") == "bow" else values
+
+    @model_validator(mode="after")
+    def _files_fit(self) -> Self:
+        if (self.base == "cove") != bool(self.cove) or (self.cove and not self.glove):
+            raise ValueError("--base cove, --cove FILE and --glove FILE go together; pass all")
+        if self.glove and self.base not in WORD_ENCODERS:
+            raise ValueError(f"--glove needs a --base of {', '.join(WORD_ENCODERS)}; pass one")
+        return self
+
+
+RECIPES: dict[str, Recipe | SecovarcRecipe] = {
     "own": Recipe(
         start="roberta", epochs=3, learning_rate=1e-4, closest=0, foils=0.0, with_topic=True
     ),
@@ -55,22 +96,35 @@ RECIPES = {
         kind="stance", base="cross-encoder/nli-deberta-v3-xsmall", learning_rate=5e-4, batch_size=32
     ),
     "quality": Recipe(kind="quality", base=_SMALL, learning_rate=1e-3, batch_size=32),
+    "secovarc": SecovarcRecipe(),
+    "warrant-roberta": Recipe(
+        kind="warrant-cross-encoder",
+        base="FacebookAI/roberta-large-mnli",
+        learning_rate=3e-4,
+        batch_size=8,
+        top_layers=12,
+    ),
 }
 
 
-def load_recipe(name: str, changes: dict[str, Any]) -> Recipe:
+def load_recipe(name: str, changes: dict[str, Any]) -> Recipe | SecovarcRecipe:
     """The recipe called `name`, or in the TOML file `name`, with `changes` over it."""
-    if name not in RECIPES and not Path(name).is_file():
+    if name in RECIPES:
+        values = RECIPES[name].model_dump(exclude_unset=True) | {"kind": RECIPES[name].kind}
+    elif Path(name).is_file():
+        values = read_toml(Path(name))
+    else:
         raise InputError(f"No recipe {name!r}. Name a TOML file, or one of: {', '.join(RECIPES)}.")
-    values = RECIPES[name].model_dump() if name in RECIPES else read_toml(Path(name))
+    if values.get("start") and "base" in changes:
+        raise InputError(f"{name} goes on from {values['start']}. Drop --base, or train `roberta`.")
+    model = SecovarcRecipe if values.get("kind") == "secovarc" else Recipe
     try:
-        recipe = Recipe.model_validate(values | changes)
+        return model.model_validate(values | changes)
     except ValidationError as error:
         first = error.errors()[0]
+        if not first["loc"]:
+            raise InputError(f"{first['msg'].removeprefix('Value error, ')}.") from None
         raise InputError(
             f"Bad setting {first['loc'][0]} = {first['input']!r} for {name}: {first['msg']}. "
-            f"The settings are: {', '.join(Recipe.model_fields)}."
+            f"The settings are: {', '.join(model.model_fields)}."
         ) from None
-    if recipe.start and "base" in changes:
-        raise InputError(f"{name} goes on from {recipe.start}. Drop --base, or train `roberta`.")
-    return recipe

@@ -1,0 +1,92 @@
+"""What `kpa train` does once its flags are checked. Importing this loads torch and Spark."""
+
+import argparse
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from kpa_spark.cli.evaluate_warrants import describe_runs, over_runs, read_named
+from kpa_spark.cli.session import spark_session
+from kpa_spark.errors import InputError
+from kpa_spark.io.datasets import read_argq
+from kpa_spark.io.labels import read_labelled_pairs
+from kpa_spark.io.warrants import read_choices
+from kpa_spark.models.device import Device
+from kpa_spark.models.folder import ModelFolder
+from kpa_spark.run import digest
+from kpa_spark.stages.worker import Worker
+from kpa_spark.training.argq import train_quality, train_stance
+from kpa_spark.training.checkpoint import Checkpoint
+from kpa_spark.training.encoder import train_encoder
+from kpa_spark.training.loop import Training
+from kpa_spark.training.matcher import train_matcher
+from kpa_spark.training.recipe import Recipe, SecovarcRecipe
+from kpa_spark.training.secovarc import SecovarcTrainer
+from kpa_spark.training.warrants import train_cross_encoder, train_secovarc, with_dev
+
+log = logging.getLogger(__name__)
+
+
+def train_on_arguments(recipe: Recipe, encoder: ModelFolder, arguments: argparse.Namespace) -> None:
+    with spark_session() as spark:
+        if recipe.kind in ("stance", "quality"):
+            data = read_argq(spark, arguments.data)
+        else:
+            data = read_labelled_pairs(spark, arguments.data, "train")
+        given = arguments.lessons
+        lessons = read_labelled_pairs(spark, given, "train") if given else data[:0]
+    device = _device(recipe.base, arguments)
+    training = _training(recipe, device, arguments.out, [data, lessons], encoder.fingerprint)
+    if recipe.kind == "cross-encoder":
+        train_matcher(data, lessons, encoder, training)
+    elif recipe.kind == "encoder":
+        train_encoder(data, lessons, training)
+    else:
+        (train_stance if recipe.kind == "stance" else train_quality)(data, training)
+
+
+def train_on_warrants(
+    recipe: Recipe | SecovarcRecipe, folders: Mapping[int, Path], arguments: argparse.Namespace
+) -> None:
+    """One model for each seed, in that seed's folder."""
+    with spark_session() as spark:
+        data, dev = with_dev(read_choices(spark, arguments.data), read_named(spark, arguments.dev))
+    device = _device(recipe.base, arguments)
+    if isinstance(recipe, SecovarcRecipe):
+        trainer = SecovarcTrainer(recipe, data, device)
+        runs = [
+            train_secovarc(trainer, recipe.model_copy(update={"seed": seed}), dev, _created(out))
+            for seed, out in folders.items()
+        ]
+    else:
+        runs = [
+            train_cross_encoder(
+                data, dev, _training(recipe.model_copy(update={"seed": seed}), device, out, [data])
+            )
+            for seed, out in folders.items()
+        ]
+    print(describe_runs(over_runs(runs)))
+
+
+def _device(base: str, arguments: argparse.Namespace) -> Device:
+    device = Worker(arguments.device).choose_device()
+    log.info(f"train {base} on {device.name}")
+    return device
+
+
+def _training(
+    recipe: Recipe, device: Device, out: Path, data: Sequence[pd.DataFrame], encoder: str = ""
+) -> Training:
+    tables = [table.drop(columns=["file", "line"], errors="ignore").to_csv() for table in data]
+    fingerprint = digest([recipe.model_dump(), encoder, tables])
+    return Training(recipe, device, Checkpoint(_created(out), fingerprint))
+
+
+def _created(out: Path) -> Path:
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot create {out}: {error.strerror}. Name another --out.") from error
+    return out

@@ -1,0 +1,70 @@
+"""What every table of a user's rows needs: tidy cells, ids, a fingerprint and a tally."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+
+from pyspark.sql import Column, DataFrame, Row, Window
+from pyspark.sql import functions as F
+
+from kpa_spark.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def tidy(name: str) -> Column:
+    return F.trim(F.regexp_replace(F.coalesce(name, F.lit("")), r"(?U)\s+", " "))
+
+
+def filled(value: Column, otherwise: Column) -> Column:
+    return F.when(value != "", value).otherwise(otherwise)
+
+
+def filled_id(content: Sequence[str], order: Sequence[str]) -> Column:
+    """The column `id`, or one made of the row's content, which survives sorting and new rows."""
+    digest = F.substring(F.md5(F.to_json(F.struct("id", *content))), 1, 16)
+    repeat = F.row_number().over(Window.partitionBy(digest).orderBy(*order))
+    generated = F.when(repeat == 1, digest).otherwise(F.concat_ws("-", digest, repeat))
+    return filled(F.col("id"), generated)
+
+
+def fingerprint(rows: DataFrame) -> str:
+    """Changes with any row or its place, but not with how Spark divided the rows."""
+    digest = F.xxhash64(F.to_json(F.struct("*"))).cast("decimal(38)")
+    [totals] = rows.agg(F.count("*"), F.sum(digest)).collect()
+    return hashlib.sha256(repr(tuple(totals)).encode()).hexdigest()[:16]
+
+
+def tally(rows: DataFrame, *keys: str) -> list[Row]:
+    """The `rows` and the first `place` for each `reason` and value of `keys`, commonest first."""
+    place = F.min(F.struct("file", "line")).alias("place")
+    groups = rows.groupBy("reason", *keys).agg(F.count("*").alias("rows"), place).collect()
+    return sorted(groups, key=lambda group: (-group.rows, group.place))
+
+
+def row_counts(groups: list[Row], fix: str) -> dict[str, int]:
+    """The manifest's counts. Warns of every row that is left out, and refuses if all are."""
+    read = sum(group.rows for group in groups)
+    kept = sum(group.rows for group in groups if not group.reason)
+    if not kept:
+        raise no_usable_rows(groups, fix)
+    for group in groups:
+        if group.reason:
+            log.warning(
+                f"Left out {group.rows:,} of {read:,} rows: {group.reason}. {first_place(group)}"
+            )
+    return {"rows_read": read, "rows_kept": kept, "rows_rejected": read - kept}
+
+
+def first_place(group: Row) -> str:
+    return f"The first is in {group.place.file}, line {group.place.line}."
+
+
+def no_usable_rows(groups: list[Row], fix: str) -> InputError:
+    if not groups:
+        return InputError("The input has no rows. Give a table with a header and a text per row.")
+    top = groups[0]
+    return InputError(
+        f"The input has no usable rows. {top.rows:,} were rejected for this reason: {top.reason} "
+        f"(first in {top.place.file}, line {top.place.line}). Correct them, or {fix}."
+    )

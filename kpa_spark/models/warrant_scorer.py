@@ -1,0 +1,40 @@
+"""The models that score warrants, named but not loaded."""
+
+from kpa_spark.errors import InputError
+from kpa_spark.models.folder import ModelFolder, open_model
+from kpa_spark.models.hub import fetch_base
+
+# SECOVARC's encoders that are no hub model. Their weights lie whole in the model's folder.
+WORD_ENCODERS = {
+    "cove": "GloVe and CoVe",
+    "bilstm": "a Bi-LSTM trained from scratch",
+    "bow": "mean word vectors",
+}
+
+
+def open_scorer(name: str) -> ModelFolder:
+    if name == "roberta":
+        raise InputError(
+            "No RoBERTa warrant scorer is shipped. Train one with `kpa train warrant-roberta`, "
+            "and name its folder."
+        )
+    return open_model(name, "secovarc", "warrant-cross-encoder")
+
+
+def fetch_scorer(folder: ModelFolder) -> None:
+    if folder.base not in WORD_ENCODERS:
+        fetch_base(folder.base)
+
+
+def describe_scorer(folder: ModelFolder) -> str:
+    """Its name, its encoder, and how often it chose the right one of two warrants when trained."""
+    name = "SECOVARC" if folder.kind == "secovarc" else "cross-encoder"
+    measured = folder.spec.get("accuracy", {})
+    accuracy = ", ".join(f"{share:.0%} on {data}" for data, share in measured.items())
+    encoder = WORD_ENCODERS.get(folder.base, folder.base)
+    return f"{name} on {encoder}; accuracy {accuracy or 'not measured'}"
+
+
+def premise(reason: str, warrant: str) -> str:
+    """What a cross-encoder reads before the claim, which it should entail."""
+    return f"{reason.rstrip('. ')}. And {warrant.rstrip('. ')}."
