@@ -2,6 +2,7 @@ import json
 import shutil
 
 import pytest
+from conftest import EXAMPLES
 
 from kpa_spark.io.files import Files
 from kpa_spark.io.run_folder import RunFolder
@@ -79,7 +80,8 @@ def test_weights_that_fail_on_an_executor_exit_2(kpa, tmp_path):
 
 
 def test_the_same_run_is_not_done_again_and_another_is_refused(kpa, phones, earlier):
-    status, out, err = kpa("summarize", phones, "--out", earlier, "--track2")
+    flags = ["--track2", "--warrants", EXAMPLES / "warrants.csv"]
+    status, out, err = kpa("summarize", phones, "--out", earlier, *flags)
     assert status == 0
     assert "Schools should ban smartphones (pro)" in out
     assert "encode" not in err

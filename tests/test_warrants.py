@@ -114,7 +114,7 @@ def test_warrants_are_mined_and_restate_nothing_and_change_no_count(spark):
         "b": "Phones make it easy to cheat in exams.",
         "c": "Smartphones should be banned from schools.",
     }
-    rows = [(key, text, topic, "pro") for key, text in texts.items()] + [("d", "Tea", topic, "0")]
+    rows = [(key, text, topic, "pro") for key, text in texts.items()] + [("d", "Tea", "Drinks", "")]
     arguments = spark.createDataFrame(rows, "id string, text string, topic string, stance string")
     given = [("bully", "Phones enable bullying"), ("cheat", "Phones enable cheating")]
     restated = [("Cheating is enabled by phones",), (topic,), ("Rivers flow to the sea",)]
