@@ -148,6 +148,7 @@ def test_warrants_for_no_topic_of_the_input_are_refused(kpa, phones, tmp_path):
         ("We shouldn't ban zoos", "We should ban zoos"),
         ("Zoos are not cruel", "Zoos are cruel"),
         ("Zoos cannot be saved", "Zoos can be saved"),
+        ("Zoos can't be saved", "Zoos can be saved"),
         ("Zoos won't last", "Zoos will last"),
         ("Ban zoos", "Do not ban zoos"),
         ("TV brings harm that is lasting", "It is not true that TV brings harm that is lasting"),

@@ -21,8 +21,8 @@ _MOTION_VERBS = IMPERATIVES & frozenset(
     """.split()
 )
 _AUXILIARY = re.compile(
-    r"\b(?P<verb>should|must|ought|is|are|was|were|can|could|will|would|(?:does|do)(?= not|n.t)"
-    r"|(?:ca|wo)(?=n.t))(?P<not> ?not| never|n.t)?\b",
+    r"\b(?P<verb>(?:ca|wo)(?=n.t)|(?:does|do)(?= not|n.t)|should|must|ought|is|are|was|were|can"
+    r"|could|will|would)(?P<not> ?not| never|n.t)?\b",
     re.IGNORECASE,
 )
 _WHOLE = {"ca": "can", "wo": "will"}

@@ -11,7 +11,7 @@ JUDGEMENT = (
     r"(?i)\b(?:should|shouldn.t|must|ought|deserves?|entitled|duty|responsibility|obligation"
     r"|(?<!who )(?<!the )needs?(?= \w)(?! for| of)|(?:the|a|every|no) right"
     r"|(?:basic|human|fundamental|constitutional) right"
-    r"|(?:is|are|isn.t|aren.t)(?: not| never| always| very| more| most| so| just| an?| the| \w+ly)*"
+    r"|(?:is|are|isn.t|aren.t)(?: (?:not|never|always|very|more|most|so|just|an?|the|\w+ly)){0,4}"
     r" (?:important|essential|vital|crucial|necessary|valuable|wrong|unfair|unjust|immoral"
     r"|unethical|unacceptable|harmful|sacred|(?:bad|good|key)(?= for| to| thing|\W*$)))\b"
 )
