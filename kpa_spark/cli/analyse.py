@@ -4,7 +4,7 @@ import argparse
 from typing import Any
 
 from kpa_spark.cli.flags import add_run_flags, add_settings, settings_of
-from kpa_spark.config import SECTIONS
+from kpa_spark.config import SECTIONS, Settings
 from kpa_spark.models.matcher import choose_matcher
 from kpa_spark.models.warrant_scorer import open_scorer
 
@@ -40,7 +40,7 @@ def add_commands(commands: Any) -> None:
         if name == "summarize":
             add("--seed-key-points", metavar="FILE", help="keep these and find the missing ones")
         add("--warrants", metavar="FILE", help="give each key point the best of these warrants")
-        add_settings(parser, ["profile", "device", "precision", "seed"])
+        add_settings(parser, [field for field in Settings.model_fields if field not in SECTIONS])
         unused = {"warrant_input", "selection"} if name == "match" else {"warrant_input"}
         for section, model in SECTIONS.items():
             if section not in unused:

@@ -42,7 +42,7 @@ def _flat(spark: SparkSession, path: str) -> pd.DataFrame:
         "arg_id": Wanted(("arg_id",)),
         "key_point_id": Wanted(("key_point_id", "kp_id")),
     }
-    pairs = _with_labels(_with_groups(read_rows(spark, path, columns | _GROUP)))
+    pairs = _with_labels(with_groups(read_rows(spark, path, columns | _GROUP)))
     for id_column, text in (("arg_id", "text"), ("key_point_id", "key_point")):
         require(pairs, pairs[text] != "", f"the {text} is empty; fill it in or remove the row")
         made = list(map(generated_id, pairs["topic"], pairs["stance"], pairs[text]))
@@ -62,7 +62,7 @@ def _three_files(
     """Every pair of a topic and stance counts, and one that has no label is undecided."""
     ids = {name: Wanted((name,), required=True) for name in PAIR}
     columns = {"arg_id": ids["arg_id"], "text": _TEXT}
-    arguments = _with_groups(read_rows(spark, arguments_file, columns | _GROUP))
+    arguments = with_groups(read_rows(spark, arguments_file, columns | _GROUP))
     require(arguments, ~arguments["arg_id"].duplicated(), "duplicate arg_id; make it unique")
     points = pd.DataFrame(read_key_points(spark, [key_points_file], Input()))
     pairs = arguments.merge(points, on=list(_GROUP))
@@ -79,7 +79,7 @@ def _three_files(
     return pairs.merge(labels[[*PAIR, "label"]], on=PAIR, how="left")
 
 
-def _with_groups(table: pd.DataFrame) -> pd.DataFrame:
+def with_groups(table: pd.DataFrame) -> pd.DataFrame:
     stances = table["stance"].str.lower().map(STANCES | {"": ""})
     require(table, stances.notna(), f"unknown stance; {STANCE_HINT}")
     return table.assign(stance=stances, topic=table["topic"].str.split().str.join(" "))

@@ -11,9 +11,9 @@ from kpa_spark.config import Input, Settings, WarrantInput
 from kpa_spark.errors import InputError
 from kpa_spark.io.columns import Columns, Wanted
 from kpa_spark.io.datasets import read_rows, require
+from kpa_spark.io.labels import with_groups
 from kpa_spark.io.reader import Table, collect_table, name_of, read_table
 from kpa_spark.io.rows import filled_id, tidy
-from kpa_spark.io.stances import STANCE_HINT, STANCES
 
 log = logging.getLogger(__name__)
 
@@ -85,10 +85,8 @@ def read_candidates(
         raise InputError(f"There are no warrants in {name_of(table)}. Add one per row.")
     problem = f"the warrant is empty or over {MAX_LENGTH:,} characters; correct or remove the row"
     require(rows, rows["warrant"].str.len().between(1, MAX_LENGTH), problem)
-    stances = rows["stance"].str.lower().map(STANCES | {"": ""})
-    require(rows, stances.notna(), f"unknown stance; {STANCE_HINT}")
-    spaced = {name: rows[name].str.split().str.join(" ") for name in ("topic", "warrant")}
-    rows = rows.assign(stance=stances, **spaced)[list(columns)]
+    spaced = rows["warrant"].str.split().str.join(" ")
+    rows = with_groups(rows).assign(warrant=spaced)[list(columns)]
     _check_topics(rows, topics)
     return sorted(set(rows.itertuples(index=False, name=None)))
 

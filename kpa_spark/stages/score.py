@@ -45,8 +45,12 @@ def score(
         new = pairs.join(known, "pair_id", "anti")
         logits, calls = _logits(new, matcher.cross_encoder, chunk_pairs, worker, store)
         pairs = pairs.join(logits.unionByName(known), "pair_id", "inner")
-    probability = F.round(1 / (1 + F.exp(-matcher.blend.logit(pairs))), 6)
-    return pairs.select("sentence_id", "key_point_id", probability.alias("score")), calls
+    blended = probability(matcher.blend.logit(pairs)).alias("score")
+    return pairs.select("sentence_id", "key_point_id", blended), calls
+
+
+def probability(logit: Column) -> Column:
+    return F.round(1 / (1 + F.exp(-logit)), 6)
 
 
 def best_sentences(sentences: DataFrame, scores: DataFrame) -> DataFrame:

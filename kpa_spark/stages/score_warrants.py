@@ -8,6 +8,7 @@ from pyspark.sql import functions as F
 
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.warrant_scorer import premise
+from kpa_spark.stages.score import probability
 from kpa_spark.stages.worker import Store, Worker, pack, spread, unpack
 
 TRIPLE = ["claim", "reason", "warrant"]
@@ -27,8 +28,7 @@ def score_triples(
     distinct = store("triples", triples.select(*TRIPLE).distinct())
     read = _by_secovarc if model.kind == "secovarc" else _by_cross_encoder
     logits, counts = read(distinct, model, worker, store)
-    score = F.round(1 / (1 + F.exp(-F.col("logit"))), 6).alias("score")
-    return logits.select(*TRIPLE, score), counts
+    return logits.select(*TRIPLE, probability(F.col("logit")).alias("score")), counts
 
 
 def choose(rows: DataFrame, scores: DataFrame) -> DataFrame:

@@ -12,7 +12,7 @@ import torch
 from kpa_spark.models.device import Device, keep_freed_memory
 from kpa_spark.models.folder import write_spec
 from kpa_spark.training.checkpoint import Checkpoint
-from kpa_spark.training.recipe import Recipe
+from kpa_spark.training.recipe import Recipe, SecovarcRecipe
 from kpa_spark.training.weights import save_changes
 
 log = logging.getLogger(__name__)
@@ -73,10 +73,14 @@ class Training:
     def finish(self, model: torch.nn.Module, **spec: Any) -> None:
         """`model.json` comes last, so a folder without it is unfinished."""
         save_changes(model, self.out)
-        recipe = self.recipe.model_dump()
-        named = {name: recipe.pop(name) for name in ("kind", "base")}
-        write_spec(self.out, {**named, **spec, "recipe": recipe})
+        write_trained_spec(self.out, self.recipe, **spec)
         self.checkpoint.remove()
+
+
+def write_trained_spec(out: Path, recipe: Recipe | SecovarcRecipe, **spec: Any) -> None:
+    settings = recipe.model_dump()
+    named = {name: settings.pop(name) for name in ("kind", "base")}
+    write_spec(out, {**named, **spec, "recipe": settings})
 
 
 class _Progress:

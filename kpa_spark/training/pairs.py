@@ -30,6 +30,12 @@ _LEAST_OF_EACH = 5
 _ENOUGH_FOR_WEIGHTS = 1000
 
 
+def in_held_out_sixth(values: pd.Series) -> pd.Series:
+    """Whether each value is among a sixth of the distinct ones, which their text alone chooses."""
+    units = sorted(set(values), key=lambda text: hashlib.sha256(text.encode()).digest())
+    return values.isin(units[: max(1, len(units) // _PARTS)])
+
+
 def hold_out(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pairs to train on, and those of a sixth of the topics to calibrate on."""
     unit = "topic" if pairs["topic"].nunique() > 1 else "text"
@@ -38,9 +44,8 @@ def hold_out(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
             "The labels are on one topic, so scores are calibrated on a sixth of its arguments. "
             "On other topics they will be too sure."
         )
-    units = sorted(set(pairs[unit]), key=lambda text: hashlib.sha256(text.encode()).digest())
     ordered = pairs.sort_values(["topic", "stance", "arg_id", "key_point_id"], ignore_index=True)
-    held = ordered[unit].isin(units[: max(1, len(units) // _PARTS)])
+    held = in_held_out_sixth(ordered[unit])
     for part, name in ((ordered[~held], "train"), (ordered[held], "calibrate")):
         matches, others = (part["label"] > 0.5).sum(), (part["label"] <= 0.5).sum()
         if min(matches, others) < _LEAST_OF_EACH:

@@ -1,6 +1,5 @@
 """Train either kind of warrant scorer, and record its accuracy."""
 
-import hashlib
 import logging
 import random
 from collections.abc import Mapping, Sequence
@@ -12,11 +11,12 @@ from safetensors.torch import save
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from kpa_spark.errors import InputError
-from kpa_spark.evaluation.warrants import accuracy, as_scorer
-from kpa_spark.models.folder import WEIGHTS_FILE, write_spec
+from kpa_spark.evaluation.warrants import accuracy, as_scorer, triples
+from kpa_spark.models.folder import WEIGHTS_FILE
 from kpa_spark.models.warrant_scorer import premise
 from kpa_spark.training.cross_encoder import pair_logits, untrained
-from kpa_spark.training.loop import Training
+from kpa_spark.training.loop import Training, write_trained_spec
+from kpa_spark.training.pairs import in_held_out_sixth
 from kpa_spark.training.recipe import SecovarcRecipe
 from kpa_spark.training.secovarc import SecovarcTrainer
 
@@ -26,17 +26,15 @@ log = logging.getLogger(__name__)
 Dev = Mapping[str, pd.DataFrame]
 
 _LINK_AS_ENTAILMENT = {"entailment": 0.5, "contradiction": -0.5}
-_PARTS = 6
 
 
 def with_dev(choices: pd.DataFrame, dev: Dev) -> tuple[pd.DataFrame, Dev]:
     """Without dev data, a sixth of the debates is held out as that."""
     if dev:
         return choices, dev
-    debates = sorted(set(choices["debate"]), key=lambda d: hashlib.sha256(d.encode()).digest())
-    if len(debates) < 2:
+    if choices["debate"].nunique() < 2:
         raise InputError("The data has one debate, so none can be held out. Pass --dev FILE.")
-    held = choices["debate"].isin(debates[: max(1, len(debates) // _PARTS)])
+    held = in_held_out_sixth(choices["debate"])
     return choices[~held], {"held-out debates": choices[held]}
 
 
@@ -46,9 +44,7 @@ def train_secovarc(
     model, epoch = trainer.train(next(iter(dev.values())), recipe.seed)
     measured = {name: round(trainer.measure(model, rows), 4) for name, rows in dev.items()}
     (out / WEIGHTS_FILE).write_bytes(save(model.tensors()))
-    settings = recipe.model_dump()
-    named = {name: settings.pop(name) for name in ("kind", "base")}
-    write_spec(out, {**named, "accuracy": measured, "epoch": epoch, "recipe": settings})
+    write_trained_spec(out, recipe, accuracy=measured, epoch=epoch)
     return measured
 
 
@@ -57,12 +53,9 @@ def train_cross_encoder(choices: pd.DataFrame, dev: Dev, training: Training) -> 
     scorer = untrained(training, _LINK_AS_ENTAILMENT)
 
     def loss_of(rows: pd.DataFrame) -> torch.Tensor:
-        premises = [
-            premise(reason, warrant)
-            for side in "01"
-            for reason, warrant in zip(rows["reason"], rows[f"warrant{side}"], strict=True)
-        ]
-        first, second = pair_logits(scorer, premises, 2 * list(rows["claim"])).chunk(2)
+        both = triples(rows)
+        premises = list(map(premise, both["reason"], both["warrant"]))
+        first, second = pair_logits(scorer, premises, list(both["claim"])).chunk(2)
         label = first.new_tensor(list(rows["label"]))
         return binary_cross_entropy_with_logits(
             torch.cat([second - first, first, second]), torch.cat([label, 1 - label, label])
