@@ -144,8 +144,8 @@ class Settings(_Section):
     device: Literal["auto", "cpu", "cuda"] = Field(
         default="auto", description="where the models run"
     )
-    precision: Literal["auto", "full", "half"] = Field(
-        default="auto", description="auto is half on CUDA and on CPUs that have bf16"
+    precision: Literal["auto", "full", "half", "int8"] = Field(
+        default="auto", description="auto takes the fastest that the device is built for"
     )
     seed: int = Field(default=0, ge=0, lt=2**31, description="seeds the sample")
     input: Input = Input()

@@ -1,6 +1,7 @@
 """Batches of like length under a token budget."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ Batch = dict[str, torch.Tensor]
 
 # A batch that already has this many tokens keeps a CPU busy, so it closes rather than be padded.
 _WORTH_A_BATCH = 0.375
+_ROWS_TOKENISED = 4096
 
 
 def length_batches(lengths: Sequence[int], token_budget: int) -> Iterator[list[int]]:
@@ -41,13 +43,38 @@ def pad(tokens: Tokens, rows: Sequence[int], pad_id: int, device: str) -> Batch:
 
 
 def run_batched(
-    forward: Callable[[Batch], torch.Tensor], tokens: Tokens, pad_id: int, device: Device
-) -> np.ndarray:
-    """The float32 output for each row, in the order given."""
+    forward: Callable[[Batch], torch.Tensor],
+    tokenize: Callable[..., tuple[Tokens, list[int]]],
+    columns: Sequence[Sequence[str]],
+    pad_id: int,
+    device: Device,
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Row numbers and their float32 outputs. A thread tokenises the next rows meanwhile."""
+
+    def tokenised(start: int) -> tuple[Tokens, list[int]]:
+        return tokenize(*(column[start : start + _ROWS_TOKENISED] for column in columns))
+
+    starts, budget = range(0, len(columns[0]), _ROWS_TOKENISED), device.token_budget
+    with ThreadPoolExecutor(1) as thread:
+        for start, (tokens, owners) in zip(starts, thread.map(tokenised, starts), strict=True):
+            while True:
+                try:
+                    order, outputs = _run(forward, tokens, pad_id, device.name, budget)
+                    break
+                except torch.OutOfMemoryError:
+                    if budget == 1:
+                        raise
+                    budget //= 2
+            yield start + np.array(owners)[order], outputs
+
+
+@torch.inference_mode()
+def _run(
+    forward: Callable[[Batch], torch.Tensor], tokens: Tokens, pad_id: int, device: str, budget: int
+) -> tuple[list[int], np.ndarray]:
     order: list[int] = []
     outputs = []
-    with torch.inference_mode():
-        for rows in length_batches([len(ids) for ids in tokens["input_ids"]], device.token_budget):
-            outputs.append(forward(pad(tokens, rows, pad_id, device.name)).float())
-            order += rows
-        return torch.cat(outputs).cpu().numpy()[np.argsort(order)]
+    for rows in length_batches([len(ids) for ids in tokens["input_ids"]], budget):
+        outputs.append(forward(pad(tokens, rows, pad_id, device)).float())
+        order += rows
+    return order, torch.cat(outputs).cpu().numpy()

@@ -1,69 +1,79 @@
 """A transformer that reads two texts together and gives one logit."""
 
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any, Self
 
 import numpy as np
 import torch
-from transformers import AutoModelForSequenceClassification
 
-from kpa_spark.models.batching import Batch, Tokens, run_batched
+from kpa_spark.errors import InputError
+from kpa_spark.models.bare import Bare, is_supported
+from kpa_spark.models.batching import Batch, pad, run_batched
 from kpa_spark.models.device import Device
 from kpa_spark.models.folder import ModelFolder
-from kpa_spark.models.network import MAX_TOKENS, load_trained
-from kpa_spark.models.packed import MODEL_TYPES, packed_logits
+from kpa_spark.models.int8 import PROBE, Int8Product
+from kpa_spark.models.network import load_tokenizer, load_trained, read_config, trained_tensors
+from kpa_spark.models.packed import MODEL_TYPES, Packed, packed
+from kpa_spark.models.tokenizer import Tokenizer
 
+CLASSIFIER = "AutoModelForSequenceClassification"
 ONE_LOGIT = {"num_labels": 1, "ignore_mismatched_sizes": True}
+# Narrower models gain little from int8, and its cost to wider ones has not been measured.
+_INT8_WIDTH = 768
+_INT8_MEAN_ERROR = 0.2
 
 
 class CrossEncoder:
-    def __init__(self, model: Any, tokenizer: Any, device: Device) -> None:
-        self.model = model.to(device.name, device.dtype)
+    """`model` is a `Packed` network, or a model of transformers', which can also be trained."""
+
+    def __init__(self, model: Any, tokenizer: Tokenizer, device: Device) -> None:
+        self.model = model if isinstance(model, Packed) else model.to(device.name, device.dtype)
         self.tokenizer = tokenizer
         self.device = device
 
     @classmethod
     def load(cls, folder: ModelFolder, device: Device) -> Self:
-        return cls(*load_trained(folder, AutoModelForSequenceClassification, **ONE_LOGIT), device)
-
-    def tokenize(self, first: Sequence[str], second: Sequence[str]) -> tuple[Tokens, list[int]]:
-        """Windows that fit the model, and for each the number of its pair. Nothing is cut off."""
-        # In lower case, a comment typed in capitals scores the same as any other.
-        pending = [
-            (owner, one.lower(), other.lower())
-            for owner, (one, other) in enumerate(zip(first, second, strict=True))
-        ]
-        tokens: dict[str, list[list[int]]] = {}
-        owners: list[int] = []
-        while pending:
-            encoded = self.tokenizer([pair[1] for pair in pending], [pair[2] for pair in pending])
-            fits = [len(ids) <= MAX_TOKENS for ids in encoded["input_ids"]]
-            for name, values in encoded.items():
-                tokens.setdefault(name, []).extend(compress(values, fits))
-            owners += [pair[0] for pair in compress(pending, fits)]
-            too_long = compress(pending, (not fit for fit in fits))
-            pending = [(owner, *part) for owner, *pair in too_long for part in _halves(*pair)]
-        return tokens, owners
+        config, tokenizer = read_config(folder.base), load_tokenizer(folder.base)
+        is_matcher = folder.kind == "cross-encoder"
+        if is_supported(config):
+            tensors = trained_tensors(folder)
+            suits = device.int8 == "if it suits" and config["hidden_size"] == _INT8_WIDTH
+            if is_matcher and (suits or device.int8 == "yes"):
+                network = Bare(tensors, config, Device()).network(True, Int8Product)
+                if (quantised := cls(network, tokenizer, Device()))._passes_the_gate():
+                    return quantised
+            model = Bare(tensors, config, device).network(with_head=True)
+        else:
+            model = load_trained(folder, CLASSIFIER, **ONE_LOGIT)
+        if is_matcher and device.int8 == "yes":
+            raise InputError(
+                f"{folder.location} cannot run in int8, or its scores would change too much. "
+                "Pass another --precision."
+            )
+        return cls(model, tokenizer, device)
 
     def forward(self, batch: Batch) -> torch.Tensor:
+        if isinstance(self.model, Packed):
+            return self.model.logits(batch)[:, 0]
         if self.model.config.model_type in MODEL_TYPES:
-            return packed_logits(self.model, batch)[:, 0]
+            return packed(self.model).logits(batch)[:, 0]
         return self.model(**batch).logits[:, 0]
 
     def score(self, first: Sequence[str], second: Sequence[str]) -> np.ndarray:
         """The logit of each pair, which for a long one is that of its best window."""
         logits = np.full(len(first), -np.inf, dtype=np.float32)
-        if len(first):
-            tokens, owners = self.tokenize(first, second)
-            windows = run_batched(self.forward, tokens, self.tokenizer.pad_token_id, self.device)
+        for owners, windows in run_batched(
+            self.forward, self.tokenizer.pairs, (first, second), self.tokenizer.pad_id, self.device
+        ):
             np.maximum.at(logits, owners, windows)
         return logits
 
-
-def _halves(first: str, second: str) -> list[tuple[str, str]]:
-    """Two pairs, in which the longer text is split into parts that overlap."""
-    if len(second.encode()) > len(first.encode()):
-        return [(one, other) for other, one in _halves(second, first)]
-    size = len(first) * 11 // 20
-    return [(first[:size], second), (first[-size:], second)]
+    @torch.inference_mode()
+    def _passes_the_gate(self) -> bool:
+        tokens, owners = self.tokenizer.pairs(*zip(*PROBE, strict=True))
+        batch = pad(tokens, owners, self.tokenizer.pad_id, "cpu")
+        try:
+            exact, rounded = self.forward(batch), self.forward(batch)
+        except (AttributeError, RuntimeError):  # This build of torch has no such kernels.
+            return False
+        return bool((exact - rounded).abs().mean() <= _INT8_MEAN_ERROR)

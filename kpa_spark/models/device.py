@@ -4,6 +4,7 @@ import ctypes
 import os
 import platform
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 
@@ -14,6 +15,8 @@ from kpa_spark.errors import InputError
 class Device:
     name: str = "cpu"
     dtype: torch.dtype = torch.float32
+    # For the matcher's cross-encoder alone. The other models run in `dtype`.
+    int8: Literal["no", "if it suits", "yes"] = "no"
 
     @property
     def token_budget(self) -> int:
@@ -22,13 +25,18 @@ class Device:
 
 
 def choose_device(gpu: str | None = None, precision: str = "auto") -> Device:
-    """The GPU at address `gpu`, or the CPU, in half precision where that is the faster."""
+    """The GPU at address `gpu`, or the CPU, in the fastest precision that it is built for."""
     if gpu is None:
         # oneDNN keeps a kernel for each of 1,024 shapes, and nearly every batch has a new one.
         for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(name, "64")
-        half = precision == "half" or (precision == "auto" and cpu_has_bf16())
-        return Device("cpu", torch.bfloat16 if half else torch.float32)
+        half = precision == "half" or (precision != "full" and cpu_has_bf16())
+        dtype = torch.bfloat16 if half else torch.float32
+        if precision == "auto" and cpu_has_vnni():
+            return Device("cpu", dtype, "if it suits")
+        return Device("cpu", dtype, "yes" if precision == "int8" else "no")
+    if precision == "int8":
+        raise InputError("--precision int8 is for CPUs. Drop it, or pass --device cpu.")
     if not torch.cuda.is_available():
         raise InputError(
             "A GPU was asked for, but torch finds no CUDA device. Install the NVIDIA driver and "
@@ -55,6 +63,11 @@ def cpu_has_bf16() -> bool:
     """Without these instructions bf16 is emulated, several times slower than fp32."""
     probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
     return any(getattr(torch.cpu, probe, lambda: False)() for probe in probes)
+
+
+def cpu_has_vnni() -> bool:
+    """With these instructions, int8 products take about half the time of bf16 ones."""
+    return getattr(torch.cpu, "_is_vnni_supported", lambda: False)()
 
 
 def limit_threads(count: int) -> None:

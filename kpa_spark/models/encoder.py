@@ -5,49 +5,62 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
-from transformers import AutoModel
 
-from kpa_spark.models.batching import Batch, Tokens, run_batched
+from kpa_spark.models.bare import Bare, is_supported
+from kpa_spark.models.batching import Batch, run_batched
 from kpa_spark.models.device import Device
 from kpa_spark.models.folder import ModelFolder
-from kpa_spark.models.network import MAX_TOKENS, load_base, load_trained
+from kpa_spark.models.network import (
+    base_tensors,
+    load_base,
+    load_tokenizer,
+    load_trained,
+    read_config,
+    trained_tensors,
+)
+from kpa_spark.models.packed import Packed
 
 Vectors = TypeVar("Vectors", np.ndarray, torch.Tensor)
 
 
 class Encoder:
-    def __init__(self, model: Any, tokenizer: Any, device: Device) -> None:
-        self.model = model.to(device.name, device.dtype)
-        self.tokenizer = tokenizer
-        self.device = device
+    """`model` is a `Packed` network, or a model of transformers', which can also be trained."""
+
+    def __init__(self, model: Any, base: str, device: Device) -> None:
+        self.model = model if isinstance(model, Packed) else model.to(device.name, device.dtype)
+        self.tokenizer, self.device = load_tokenizer(base), device
+        self._size = read_config(base)["hidden_size"]
 
     @classmethod
-    def load(cls, folder: ModelFolder, device: Device) -> Self:
-        return cls(*load_trained(folder, AutoModel), device)
+    def load(cls, folder: ModelFolder, device: Device, tuned: bool = True) -> Self:
+        base, config = folder.base, read_config(folder.base)
+        if not is_supported(config):
+            return cls(load_trained(folder) if tuned else load_base(base), base, device)
+        tensors = trained_tensors(folder) if tuned else base_tensors(base)
+        return cls(Bare(tensors, config, device).network(with_head=False), base, device)
 
     @classmethod
     def load_untuned(cls, folder: ModelFolder, device: Device) -> Self:
-        return cls(*load_base(folder.base, AutoModel), device)
+        return cls.load(folder, device, tuned=False)
 
     @classmethod
     def loader(cls, folder: ModelFolder, sided: bool) -> Callable[[ModelFolder, Device], Self]:
         """Tuning on debates blurs subjects, such as rents and taxes, that surveys keep apart."""
         return cls.load if sided or not folder.spec.get("sided_only") else cls.load_untuned
 
-    def tokenize(self, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
-        return windows(self.tokenizer, texts)
-
     def forward(self, batch: Batch) -> torch.Tensor:
         """The sum of each row's token vectors."""
+        if isinstance(self.model, Packed):
+            return self.model.sums(batch)
         hidden = self.model(**batch).last_hidden_state.float()
         return (hidden * batch["attention_mask"].unsqueeze(-1)).sum(dim=1)
 
     def embed(self, texts: Sequence[str]) -> np.ndarray:
         """One unit vector per text."""
-        sums = np.zeros((len(texts), self.model.config.hidden_size), dtype=np.float32)
-        if len(texts):
-            tokens, owners = self.tokenize(texts)
-            parts = run_batched(self.forward, tokens, self.tokenizer.pad_token_id, self.device)
+        sums = np.zeros((len(texts), self._size), dtype=np.float32)
+        for owners, parts in run_batched(
+            self.forward, self.tokenizer.texts, [texts], self.tokenizer.pad_id, self.device
+        ):
             np.add.at(sums, owners, parts)
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
@@ -58,15 +71,6 @@ class Encoder:
         directions = self.embed(list(numbers))
         directions[[not topic for topic in numbers]] = 0
         return without_topic(self.embed(texts), directions[[numbers[topic] for topic in each]])
-
-
-def windows(tokenizer: Any, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
-    """Windows that fit the model, and for each the number of its text. Nothing is cut off."""
-    tokens = tokenizer(
-        list(texts), truncation=True, max_length=MAX_TOKENS, return_overflowing_tokens=True
-    )
-    owners = tokens.pop("overflow_to_sample_mapping")
-    return tokens, owners
 
 
 def without_topic(vectors: Vectors, topic: Vectors) -> Vectors:

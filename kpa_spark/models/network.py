@@ -1,49 +1,87 @@
 """A base transformer with trained changes applied to it."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import torch
-import transformers
 from safetensors.torch import load_file
 
 from kpa_spark.errors import InputError
+from kpa_spark.models.bare import read_tensors
 from kpa_spark.models.folder import WEIGHTS_FILE, ModelFolder
 from kpa_spark.models.hub import fetch_base
+from kpa_spark.models.tokenizer import Tokenizer
 
 # An adapter stores two thin matrices per layer, whose product is added to the layer's weight.
 LORA_DOWN, LORA_UP = ".lora_down", ".lora_up"
-MAX_TOKENS = 512
 
 
-def load_base(name: str, architecture: Any, **config: Any) -> tuple[Any, Any]:
-    """The model, in float32, and its tokenizer."""
+def read_config(base: str) -> dict[str, Any]:
+    return json.loads((fetch_base(base) / "config.json").read_text(encoding="utf-8"))
+
+
+def load_tokenizer(base: str) -> Tokenizer:
+    return Tokenizer(fetch_base(base), read_config(base))
+
+
+def load_base(name: str, architecture: str = "AutoModel", **config: Any) -> Any:
+    """The model as transformers builds it, in float32."""
+    import transformers
+
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    folder = fetch_base(name)
-    model = architecture.from_pretrained(folder, use_safetensors=True, **config)
-    return model.float().eval(), transformers.AutoTokenizer.from_pretrained(folder)
+    model = getattr(transformers, architecture).from_pretrained(
+        fetch_base(name), use_safetensors=True, trust_remote_code=False, **config
+    )
+    return model.float().eval()
 
 
-def load_trained(folder: ModelFolder, architecture: Any, **config: Any) -> tuple[Any, Any]:
-    model, tokenizer = load_base(folder.base, architecture, **config)
-    try:
-        merge(model, load_file(folder.path / WEIGHTS_FILE))
-    except (KeyError, RuntimeError) as error:
-        raise InputError(
-            f"The weights in {folder.path} do not fit the base model {folder.base} ({error}). "
-            "Name the base model that they were trained on in model.json."
-        ) from error
-    return model, tokenizer
+def load_trained(folder: ModelFolder, architecture: str = "AutoModel", **config: Any) -> Any:
+    model = load_base(folder.base, architecture, **config)
+    with _fitting(folder):
+        merge(dict(model.named_parameters()), load_file(folder.path / WEIGHTS_FILE))
+    return model
+
+
+def base_tensors(base: str) -> dict[str, torch.Tensor]:
+    """Mapped from the file, so that the workers of a machine share what none of them changes."""
+    tensors = read_tensors(fetch_base(base) / "model.safetensors")
+    return {name: tensor.float() for name, tensor in tensors.items()}
+
+
+def trained_tensors(folder: ModelFolder) -> dict[str, torch.Tensor]:
+    tensors, changes = base_tensors(folder.base), read_tensors(folder.path / WEIGHTS_FILE)
+    for name, change in changes.items():
+        target = name.replace(LORA_DOWN, ".weight")
+        # The base may have no head, or one of another size.
+        if target == name and name.startswith(("classifier.", "pooler.")):
+            tensors[name] = change.float()
+        elif target in tensors:
+            tensors[target] = tensors[target].clone()
+    with _fitting(folder):
+        merge(tensors, changes)
+    return tensors
 
 
 @torch.no_grad()
-def merge(model: torch.nn.Module, changes: Mapping[str, torch.Tensor]) -> None:
+def merge(parameters: Mapping[str, torch.Tensor], changes: Mapping[str, torch.Tensor]) -> None:
     """Fold an adapter into the weights and replace the tensors stored whole."""
-    parameters = dict(model.named_parameters())
     for name, tensor in changes.items():
         if name.endswith(LORA_DOWN):
             layer = name.removesuffix(LORA_DOWN)
             parameters[f"{layer}.weight"].addmm_(changes[layer + LORA_UP].float(), tensor.float())
         elif not name.endswith(LORA_UP):
             parameters[name].copy_(tensor)
+
+
+@contextmanager
+def _fitting(folder: ModelFolder) -> Iterator[None]:
+    try:
+        yield
+    except (KeyError, RuntimeError) as error:
+        raise InputError(
+            f"The weights in {folder.path} do not fit the base model {folder.base} ({error}). "
+            "Name the base model that they were trained on in model.json."
+        ) from error

@@ -1,6 +1,8 @@
-"""BERT's and RoBERTa's forward pass, cut down to what their classification heads read."""
+"""BERT's and RoBERTa's forward pass over packed tokens, with no work spent on padding."""
 
-from typing import Any
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any, NamedTuple
 
 import torch
 from torch.nn.functional import dropout, scaled_dot_product_attention
@@ -9,64 +11,93 @@ from kpa_spark.models.batching import Batch
 
 MODEL_TYPES = ("bert", "roberta")
 
-
-def packed_logits(model: Any, batch: Batch) -> torch.Tensor:
-    """The model's own logits. Only attention sees padding, and the last layer only first tokens."""
-    base, grid = model.base_model, _Grid(batch["attention_mask"].bool())
-    tokens = {name: ids for name, ids in batch.items() if name != "attention_mask"}
-    hidden = grid.pack(base.embeddings(**tokens))
-    *lower, last = base.encoder.layer
-    for layer in lower:
-        queries = grid.pad(layer.attention.self.query(hidden))
-        hidden = _feed_forward(layer, grid.pack(_attend(layer, queries, hidden, grid)), hidden)
-    first = grid.pad(hidden)[:, :1]
-    attended = _attend(last, last.attention.self.query(first), hidden, grid)
-    first = _feed_forward(last, attended, first)
-    if model.config.model_type == "bert":
-        first = model.dropout(base.pooler(first))
-    return model.classifier(first)
+Step = Callable[[torch.Tensor], torch.Tensor]
+# Neighbouring rows of one length: how many they are, and that length.
+Runs = list[tuple[int, int]]
 
 
-class _Grid:
-    """Moves values between a padded batch and the plain list of its tokens."""
-
-    def __init__(self, present: torch.Tensor) -> None:
-        self._shape = present.shape
-        self._places = present.flatten().nonzero()[:, 0]
-        self.mask = None if present.all() else present[:, None, None, :]
-
-    def pack(self, padded: torch.Tensor) -> torch.Tensor:
-        rows = padded.flatten(0, 1)
-        return rows if self.mask is None else rows.index_select(0, self._places)
-
-    def pad(self, packed: torch.Tensor) -> torch.Tensor:
-        if self.mask is not None:
-            empty = packed.new_zeros(self._shape.numel(), packed.shape[-1])
-            packed = empty.index_copy_(0, self._places, packed)
-        return packed.unflatten(0, self._shape)
+class Layer(NamedTuple):
+    heads: int
+    query: Step
+    key_and_value: Callable[[torch.Tensor], tuple[torch.Tensor, ...]]
+    # All that follows attention. It takes attention's output and the layer's input.
+    finish: Callable[[torch.Tensor, torch.Tensor], torch.Tensor]
+    dropout: float = 0.0
 
 
-def _attend(layer: Any, queries: torch.Tensor, hidden: torch.Tensor, grid: _Grid) -> torch.Tensor:
-    attention = layer.attention.self
+class Packed(NamedTuple):
+    embed: Callable[..., torch.Tensor]
+    layers: list[Layer]
+    head: Step
 
-    def by_head(values: torch.Tensor) -> torch.Tensor:
-        return values.unflatten(-1, (attention.num_attention_heads, -1)).transpose(1, 2)
+    def logits(self, batch: Batch) -> torch.Tensor:
+        """The head reads only first tokens, so the last layer computes no others."""
+        *lower, last = self.layers
+        hidden, runs = self._through(lower, batch)
+        first = torch.cat([rows[:, 0] for rows in _unpacked(hidden, runs)])
+        asking = [(rows, 1) for rows, _ in runs]
+        attended = _attend(last, _unpacked(last.query(first), asking), hidden, runs)
+        return self.head(last.finish(attended, first)[:, None])
 
-    asked = by_head(queries)
-    keys = by_head(grid.pad(attention.key(hidden)))
-    values = by_head(grid.pad(attention.value(hidden)))
-    rate = attention.dropout.p if layer.training else 0.0
-    if layer.training and hidden.is_cpu:
-        # On a CPU the fused kernel's backward pass is slow for rows this short.
-        scores = (asked * asked.shape[-1] ** -0.5) @ keys.mT
-        if grid.mask is not None:
-            scores = scores.masked_fill_(~grid.mask, -torch.inf)
-        attended = dropout(scores.softmax(dim=-1), rate) @ values
-    else:
-        attended = scaled_dot_product_attention(asked, keys, values, grid.mask, rate)
-    return attended.transpose(1, 2).flatten(2)
+    def sums(self, batch: Batch) -> torch.Tensor:
+        """The sum of each row's token vectors."""
+        parts = _unpacked(*self._through(self.layers, batch))
+        return torch.cat([rows.sum(dim=1, dtype=torch.float32) for rows in parts])
+
+    def _through(self, layers: list[Layer], batch: Batch) -> tuple[torch.Tensor, Runs]:
+        present = batch["attention_mask"].bool()
+        runs = [(len(list(rows)), size) for size, rows in groupby(present.sum(dim=1).tolist())]
+        tokens = {name: ids for name, ids in batch.items() if name != "attention_mask"}
+        hidden = self.embed(**tokens)[present]
+        for layer in layers:
+            attended = _attend(layer, _unpacked(layer.query(hidden), runs), hidden, runs)
+            hidden = layer.finish(attended, hidden)
+        return hidden, runs
 
 
-def _feed_forward(layer: Any, attended: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
-    hidden = layer.attention.output(attended, residual)
-    return layer.output(layer.intermediate(hidden), hidden)
+def packed(model: Any) -> Packed:
+    """A view of a transformers classifier, through which it can be trained."""
+
+    def view(layer: Any) -> Layer:
+        def finish(attended: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
+            hidden = layer.attention.output(attended, residual)
+            return layer.output(layer.intermediate(hidden), hidden)
+
+        attention = layer.attention.self
+        return Layer(
+            attention.num_attention_heads,
+            attention.query,
+            lambda hidden: (attention.key(hidden), attention.value(hidden)),
+            finish,
+            attention.dropout.p if layer.training else 0.0,
+        )
+
+    def head(first: torch.Tensor) -> torch.Tensor:
+        is_bert = model.config.model_type == "bert"
+        return model.classifier(model.dropout(base.pooler(first)) if is_bert else first)
+
+    base = model.base_model
+    return Packed(base.embeddings, list(map(view, base.encoder.layer)), head)
+
+
+def _unpacked(tokens: torch.Tensor, runs: Runs) -> list[torch.Tensor]:
+    parts = tokens.split([rows * size for rows, size in runs])
+    return [part.unflatten(0, run) for part, run in zip(parts, runs, strict=True)]
+
+
+def _attend(
+    layer: Layer, queries: list[torch.Tensor], hidden: torch.Tensor, runs: Runs
+) -> torch.Tensor:
+    """Run by run. With no mask the fastest kernel applies, and no row depends on its batch."""
+    outputs = []
+    all_keys, all_values = (_unpacked(tokens, runs) for tokens in layer.key_and_value(hidden))
+    for run in zip(queries, all_keys, all_values, strict=True):
+        asked, keys, values = (x.unflatten(-1, (layer.heads, -1)).transpose(1, 2) for x in run)
+        if asked.requires_grad and hidden.is_cpu:
+            # On a CPU the fused kernel's backward pass is slow for rows this short.
+            scores = (asked * asked.shape[-1] ** -0.5) @ keys.mT
+            attended = dropout(scores.softmax(dim=-1), layer.dropout) @ values
+        else:
+            attended = scaled_dot_product_attention(asked, keys, values, dropout_p=layer.dropout)
+        outputs.append(attended.transpose(1, 2).flatten(2).flatten(0, 1))
+    return outputs[0] if len(outputs) == 1 else torch.cat(outputs)

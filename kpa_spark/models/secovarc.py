@@ -68,7 +68,7 @@ class Secovarc(torch.nn.Module):
             recipe = folder.spec["recipe"]
             head = Head(encoder.size, recipe["heuristics"], dropout=0.0)
             model = cls(encoder, head, recipe["pooling"], device)
-            merge(model, stored)
+            merge(dict(model.named_parameters()), stored)
         except (KeyError, RuntimeError) as error:
             raise InputError(
                 f"The weights in {folder.path} do not fit its model.json ({error}). Restore that "

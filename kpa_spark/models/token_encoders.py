@@ -5,11 +5,9 @@ from collections.abc import Sequence
 
 import torch
 from torch.nn.utils.rnn import pack_padded_sequence, pad_packed_sequence
-from transformers import AutoModel
 
 from kpa_spark.models.batching import Batch, Tokens
-from kpa_spark.models.encoder import windows
-from kpa_spark.models.network import load_base
+from kpa_spark.models.network import load_base, load_tokenizer
 
 WORD_SIZE = 300
 # As GloVe's corpus was split: "don't" is "do" and "n't".
@@ -21,13 +19,13 @@ class HubEncoder(torch.nn.Module):
 
     def __init__(self, base: str) -> None:
         super().__init__()
-        model, self._tokenizer = load_base(base, AutoModel)
+        model, self._tokenizer = load_base(base), load_tokenizer(base)
         self.size: int = model.config.hidden_size
-        self.pad_id: int = self._tokenizer.pad_token_id or 0
+        self.pad_id: int = self._tokenizer.pad_id
         self.model = model.get_encoder() if model.config.is_encoder_decoder else model
 
     def tokenize(self, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
-        return windows(self._tokenizer, [text.lower() for text in texts])
+        return self._tokenizer.texts([text.lower() for text in texts])
 
     def forward(self, batch: Batch) -> torch.Tensor:
         return self.model(**batch).last_hidden_state

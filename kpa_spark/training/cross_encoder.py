@@ -6,14 +6,14 @@ from dataclasses import replace
 
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
-from transformers import AutoConfig, AutoModelForSequenceClassification
+from transformers import AutoConfig
 
 from kpa_spark.errors import InputError
 from kpa_spark.models.batching import pad
-from kpa_spark.models.cross_encoder import ONE_LOGIT, CrossEncoder
+from kpa_spark.models.cross_encoder import CLASSIFIER, ONE_LOGIT, CrossEncoder
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.hub import fetch_base
-from kpa_spark.models.network import load_base
+from kpa_spark.models.network import load_base, load_tokenizer
 from kpa_spark.training.loop import Training
 from kpa_spark.training.weights import (
     add_adapter,
@@ -55,8 +55,8 @@ def fit(
 
 def pair_logits(scorer: CrossEncoder, first: Sequence[str], second: Sequence[str]) -> torch.Tensor:
     """As `scorer.score`, in one batch and with gradients."""
-    tokens, owners = scorer.tokenize(first, second)
-    padded = pad(tokens, range(len(owners)), scorer.tokenizer.pad_token_id, scorer.device.name)
+    tokens, owners = scorer.tokenizer.pairs(first, second)
+    padded = pad(tokens, range(len(owners)), scorer.tokenizer.pad_id, scorer.device.name)
     windows = scorer.forward(padded).float()
     places = torch.tensor(owners, device=windows.device)
     return windows.new_zeros(len(first)).scatter_reduce(
@@ -67,9 +67,9 @@ def pair_logits(scorer: CrossEncoder, first: Sequence[str], second: Sequence[str
 def untrained(training: Training, head: Mapping[str, float] | None) -> CrossEncoder:
     recipe = training.recipe
     torch.manual_seed(recipe.seed)
-    keeps_head = head and is_entailment_model(AutoConfig.from_pretrained(fetch_base(recipe.base)))
+    keeps_head = head and is_entailment_model(AutoConfig.from_pretrained(fetch_base(recipe.base), trust_remote_code=False))
     config = training.dropout | ({} if keeps_head else ONE_LOGIT)
-    model, tokenizer = load_base(recipe.base, AutoModelForSequenceClassification, **config)
+    model, tokenizer = load_base(recipe.base, CLASSIFIER, **config), load_tokenizer(recipe.base)
     if head and keeps_head:
         entailment_head(model, **head)
     if recipe.tune == "adapter":

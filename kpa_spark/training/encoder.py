@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 import pandas as pd
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
-from transformers import AutoModel
 
 from kpa_spark.models.batching import length_batches, pad
 from kpa_spark.models.encoder import Encoder, without_topic
@@ -24,8 +23,8 @@ _SCALE, _MIDPOINT = 10.0, 0.5
 def train_encoder(pairs: pd.DataFrame, lessons: pd.DataFrame, training: Training) -> None:
     recipe = training.recipe
     taught, held_out = hold_out(pairs)
-    model, tokenizer = load_base(recipe.base, AutoModel, **training.dropout)
-    encoder = Encoder(model, tokenizer, replace(training.device, dtype=torch.float32))
+    model = load_base(recipe.base, **training.dropout)
+    encoder = Encoder(model, recipe.base, replace(training.device, dtype=torch.float32))
     for name, parameter in model.named_parameters():
         parameter.requires_grad_(not name.startswith(("embeddings", "pooler")))
     if recipe.start:
@@ -72,9 +71,9 @@ def _steps(pairs: pd.DataFrame, recipe: Recipe) -> list[pd.DataFrame]:
 
 def _loss(encoder: Encoder, pairs: pd.DataFrame) -> torch.Tensor:
     places, texts = pd.factorize(pairs[["topic", "text", "key_point"]].to_numpy().T.ravel())
-    tokens, owners = encoder.tokenize(list(texts))
+    tokens, owners = encoder.tokenizer.texts(list(texts))
     batches = list(length_batches([len(ids) for ids in tokens["input_ids"]], 512))
-    pad_id, device = encoder.tokenizer.pad_token_id, encoder.device.name
+    pad_id, device = encoder.tokenizer.pad_id, encoder.device.name
     windows = torch.cat([encoder.forward(pad(tokens, rows, pad_id, device)) for rows in batches])
     order = torch.tensor([owners[row] for rows in batches for row in rows], device=device)
     vectors = normalize(

@@ -1,0 +1,65 @@
+"""A base model's tokenizer, straight from its `tokenizer.json`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import tokenizers
+
+from kpa_spark.models.batching import Tokens
+
+MAX_TOKENS = 512
+
+
+class Tokenizer:
+    """Cuts nothing off: a long text becomes several windows, each with the number of its text."""
+
+    def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
+        self._backend = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        self._has_types = config.get("type_vocab_size", 0) > 1
+        self.pad_id: int = config.get("pad_token_id") or 0
+
+    def texts(self, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
+        windows = []
+        room = MAX_TOKENS - self._backend.num_special_tokens_to_add(False)
+        for owner, bare in enumerate(self._encode(list(texts), add_special_tokens=False)):
+            bare.truncate(room)
+            whole = self._backend.post_process(bare)
+            windows += [(owner, window) for window in (whole, *whole.overflowing)]
+        return self._tokens(windows)
+
+    def pairs(self, first: Sequence[str], second: Sequence[str]) -> tuple[Tokens, list[int]]:
+        # In lower case, a comment typed in capitals scores the same as any other.
+        lowered = [(one.lower(), other.lower()) for one, other in zip(first, second, strict=True)]
+        pending, windows = list(enumerate(lowered)), []
+        while pending:
+            tried, pending = pending, []
+            encoded = self._encode([pair for _, pair in tried])
+            for (owner, pair), window in zip(tried, encoded, strict=True):
+                if len(window) <= MAX_TOKENS:
+                    windows.append((owner, window))
+                else:
+                    pending += [(owner, half) for half in _halves(*pair)]
+        return self._tokens(windows)
+
+    def _encode(self, items: list[Any], add_special_tokens: bool = True) -> list[Any]:
+        return self._backend.encode_batch_fast(items, add_special_tokens=add_special_tokens)
+
+    def _tokens(self, windows: list[tuple[int, Any]]) -> tuple[Tokens, list[int]]:
+        tokens = {
+            "input_ids": [window.ids for _, window in windows],
+            "attention_mask": [window.attention_mask for _, window in windows],
+        }
+        if self._has_types:
+            tokens["token_type_ids"] = [window.type_ids for _, window in windows]
+        return tokens, [owner for owner, _ in windows]
+
+
+def _halves(first: str, second: str) -> list[tuple[str, str]]:
+    """Two pairs, in which the longer text is split into parts that overlap."""
+    if len(second.encode()) > len(first.encode()):
+        return [(one, other) for other, one in _halves(second, first)]
+    size = len(first) * 11 // 20
+    return [(first[:size], second), (first[-size:], second)]
