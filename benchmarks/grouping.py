@@ -8,9 +8,9 @@ import argparse
 import pandas as pd
 
 import kpa_spark
-from kpa_spark.cli.session import spark_session
 from kpa_spark.evaluation.grouping import grouping_scores
 from kpa_spark.io.labels import read_labelled_pairs
+from kpa_spark.session import spark_session
 from kpa_spark.stages.rank import to_pandas
 
 _MOST_POINTS = 10

@@ -11,7 +11,6 @@ from pathlib import Path
 import pandas as pd
 from scipy.special import expit
 
-from kpa_spark.cli.session import spark_session
 from kpa_spark.config import POLICIES
 from kpa_spark.evaluation.counts import count_figures, with_scores
 from kpa_spark.evaluation.matching import mean_average_precision
@@ -21,6 +20,7 @@ from kpa_spark.models.device import choose_device
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import ModelFolder, open_model
 from kpa_spark.models.matcher import open_matcher
+from kpa_spark.session import spark_session
 from kpa_spark.training.checkpoint import Checkpoint
 from kpa_spark.training.cross_encoder import fit
 from kpa_spark.training.loop import Training

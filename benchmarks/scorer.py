@@ -13,11 +13,11 @@ import numpy as np
 import sentence_transformers
 import torch
 
-from kpa_spark.cli.session import spark_session
 from kpa_spark.io.labels import read_labelled_pairs
 from kpa_spark.models.cross_encoder import CrossEncoder
 from kpa_spark.models.device import Device, choose_device, cpu_has_bf16
 from kpa_spark.models.folder import open_model
+from kpa_spark.session import spark_session
 
 
 def main() -> None:

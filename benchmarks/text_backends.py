@@ -9,10 +9,10 @@ import time
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from kpa_spark.cli.session import spark_session
 from kpa_spark.config import Input, Text
 from kpa_spark.io.arguments import argument_columns, as_arguments
 from kpa_spark.io.reader import read_table
+from kpa_spark.session import spark_session
 from kpa_spark.stages.backends import text_backend
 from kpa_spark.stages.sentences import split_sentences
 

@@ -1,21 +1,31 @@
 """Key point analysis on Spark."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from kpa_spark.errors import InputError
 
 if TYPE_CHECKING:
-    from kpa_spark.api import match, score_warrants, summarize
+    from kpa_spark.api import load, match, score_warrants, summarize
     from kpa_spark.result import Result, WarrantResult
+    from kpa_spark.transformer import KeyPointMatcher
 
 __version__ = "0.1.0"
-__all__ = ["InputError", "Result", "WarrantResult", "match", "score_warrants", "summarize"]
+__all__ = [
+    "InputError",
+    "KeyPointMatcher",
+    "Result",
+    "WarrantResult",
+    "load",
+    "match",
+    "score_warrants",
+    "summarize",
+]
 
 
 def __getattr__(name: str) -> Any:
     # Imported on first use, so that `kpa --help` and the models need not wait for Spark.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from kpa_spark import api
-
-    return getattr(api, name)
+    module = "transformer" if name == "KeyPointMatcher" else "api"
+    return getattr(import_module(f"kpa_spark.{module}"), name)

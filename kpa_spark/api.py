@@ -1,4 +1,7 @@
-"""The Python functions. They run on the caller's Spark session and leave it as it was."""
+"""The Python functions. They run on the caller's Spark session and leave it as it was.
+
+Where there is no session, as may be for a pandas DataFrame, they start a local one and leave it.
+"""
 
 import atexit
 import os
@@ -13,22 +16,25 @@ from pyspark.sql import DataFrame, SparkSession
 
 from kpa_spark.config import Settings, load_settings
 from kpa_spark.errors import InputError, errors_from_executors
-from kpa_spark.io.reader import Table
+from kpa_spark.io.reader import Frame, Table, is_frame
 from kpa_spark.io.run_folder import RunFolder
-from kpa_spark.pipeline import Inputs, run_pipeline
+from kpa_spark.pipeline import run_pipeline
+from kpa_spark.reading import Inputs
 from kpa_spark.result import Result, WarrantResult
 from kpa_spark.run import Analysis, Run
+from kpa_spark.session import lasting_session
 from kpa_spark.warrant_pipeline import run_warrants
 
 Location = str | os.PathLike[str]
 
 
 def summarize(
-    dataframe: DataFrame,
+    dataframe: Frame,
     *,
-    key_points: DataFrame | Location | None = None,
-    seed_key_points: DataFrame | Location | None = None,
-    warrants: DataFrame | Location | None = None,
+    key_points: Frame | Location | None = None,
+    seed_key_points: Frame | Location | None = None,
+    warrants: Frame | Location | None = None,
+    previous: Result | Location | None = None,
     out: Location | None = None,
     overwrite: bool = False,
     config: str | Path | None = None,
@@ -37,20 +43,23 @@ def summarize(
     """Find, count and rank the key points of each topic and stance.
 
     `key_points` are used instead of generated ones; `seed_key_points` are added to. `warrants` are
-    candidates, of which each key point gets the best. `settings` are the flags of `kpa summarize`
-    with underscores, such as `profile="fast"` or `text_column="body"`. Without `out`, the result
-    lies in a temporary folder until Python exits.
+    candidates, of which each key point gets the best. `previous` is a run to go on from. `settings`
+    are the flags of `kpa summarize` with underscores, such as `profile="fast"`. Without `out`, the
+    result lies in a temporary folder until Python exits; its `save` keeps it.
     """
     spark = _session_of(dataframe)
-    inputs = Inputs(dataframe, *map(_table, (key_points, seed_key_points, warrants)))
+    inputs = Inputs(
+        dataframe, *map(_table, (key_points, seed_key_points, warrants)), _path(previous)
+    )
     return execute("summarize", spark, inputs, load_settings(config, settings), out, overwrite)
 
 
 def match(
-    dataframe: DataFrame,
-    key_points: DataFrame | Location,
+    dataframe: Frame,
+    key_points: Frame | Location,
     *,
-    warrants: DataFrame | Location | None = None,
+    warrants: Frame | Location | None = None,
+    previous: Result | Location | None = None,
     out: Location | None = None,
     overwrite: bool = False,
     config: str | Path | None = None,
@@ -60,12 +69,12 @@ def match(
     if key_points is None:
         raise InputError("match needs key points. Pass a DataFrame or a path, or call summarize.")
     spark = _session_of(dataframe)
-    inputs = Inputs(dataframe, _table(key_points), warrants=_table(warrants))
+    inputs = Inputs(dataframe, _table(key_points), None, _table(warrants), _path(previous))
     return execute("match", spark, inputs, load_settings(config, settings), out, overwrite)
 
 
 def score_warrants(
-    dataframe: DataFrame,
+    dataframe: Frame,
     *,
     model: Location | None = None,
     out: Location | None = None,
@@ -75,11 +84,22 @@ def score_warrants(
 ) -> WarrantResult:
     """Score how well each row's warrant, or each of its two, links its reason to its claim.
 
-    `model` is "secovarc" (the default) or a folder from `kpa train`. Else as `summarize`.
+    `model` is "secovarc" (the default), "roberta" or a trained folder. Else as `summarize`.
     """
     named = {} if model is None else {"warrant_model": os.fspath(model)}
     loaded = load_settings(config, settings | named)
     return execute_warrants(_session_of(dataframe), dataframe, loaded, out, overwrite)
+
+
+def load(path: Location, spark: SparkSession | None = None) -> Result | WarrantResult:
+    """Open the finished run in the folder `path`."""
+    spark = spark or lasting_session()
+    result = Result(spark, os.fspath(path))
+    return (
+        WarrantResult(spark, os.fspath(path))
+        if result.manifest["command"] == "warrants"
+        else result
+    )
 
 
 def execute(
@@ -113,16 +133,20 @@ def _run_folder(spark: SparkSession, out: Location | None, overwrite: bool) -> I
 
 
 def _session_of(dataframe: object) -> SparkSession:
-    if not isinstance(dataframe, DataFrame):
+    if not is_frame(dataframe):
         raise InputError(
-            f"The input must be a Spark DataFrame, not a {type(dataframe).__name__}. "
-            "Make one with spark.createDataFrame or spark.read."
+            f"The input must be a Spark DataFrame or a pandas one, not a "
+            f"{type(dataframe).__name__}. Make one with spark.read or pandas.read_csv."
         )
-    return dataframe.sparkSession
+    return dataframe.sparkSession if isinstance(dataframe, DataFrame) else lasting_session()
 
 
-def _table(value: DataFrame | Location | None) -> Table | None:
-    return value if value is None or isinstance(value, DataFrame) else [os.fspath(value)]
+def _table(value: Any) -> Table | None:
+    return value if value is None or is_frame(value) else [os.fspath(value)]
+
+
+def _path(run: Result | Location | None) -> str | None:
+    return run.path if isinstance(run, Result) else None if run is None else os.fspath(run)
 
 
 def _temporary_folder(spark: SparkSession) -> str:

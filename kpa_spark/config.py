@@ -22,8 +22,14 @@ class Input(_Section):
     topic_column: str | None = Field(default=None, description="the column that holds the topic")
     stance_column: str | None = Field(default=None, description="the column that holds pro or con")
     topic: str | None = Field(default=None, description="the topic of the arguments that have none")
-    format: Literal["csv", "tsv", "jsonl", "parquet"] | None = Field(
+    stance_zero: Literal["con", "neutral"] | None = Field(
+        default=None, description="what the stance 0 means, where the others are all 1"
+    )
+    format: Literal["csv", "tsv", "xlsx", "json", "jsonl", "txt", "parquet"] | None = Field(
         default=None, description="the input's format, where its file names do not tell"
+    )
+    max_unreadable: float = Field(
+        default=0.5, ge=0, le=1, description="the share of unreadable rows that stops the run"
     )
 
 
@@ -92,8 +98,15 @@ class Matching(_Section):
     threshold: float | None = Field(
         default=None, gt=0, lt=1, description="least score of a match; replaces --match-policy"
     )
+    cascade: bool | None = Field(
+        default=None,
+        description="let the encoder decide the pairs that it is sure of (default in balanced)",
+    )
+    budget: int | None = Field(
+        default=None, ge=1, description="most pairs that RoBERTa scores; counts become estimates"
+    )
     chunk_pairs: int = Field(
-        default=2_000_000, ge=1, description="pairs scored and written at a time"
+        default=2_000_000, ge=1, description="most pairs scored and written at a time"
     )
 
     @property
@@ -115,7 +128,7 @@ class Warrants(_Section):
     )
     warrant_model: str = Field(
         default="secovarc",
-        description="what scores warrants: secovarc or a folder from `kpa train`",
+        description="what scores warrants: secovarc, roberta or a folder from `kpa train`",
     )
 
 
@@ -133,6 +146,9 @@ class Output(_Section):
     )
     compare_by: str | None = Field(default=None, description="a column whose values to compare")
     quotes: int = Field(default=3, ge=0, le=20, description="quotes per key point")
+    redact: bool = Field(
+        default=False, description="mask e-mail addresses and phone numbers, but in Parquet"
+    )
     track2: bool = Field(default=False, description="also write KPA-2021's track 2 files")
 
 
@@ -147,7 +163,7 @@ class Settings(_Section):
     precision: Literal["auto", "full", "half", "int8"] = Field(
         default="auto", description="auto takes the fastest that the device is built for"
     )
-    seed: int = Field(default=0, ge=0, lt=2**31, description="seeds the sample")
+    seed: int = Field(default=0, ge=0, lt=2**31, description="seeds the samples")
     input: Input = Input()
     text: Text = Text()
     selection: Selection = Selection()
@@ -161,7 +177,9 @@ class Settings(_Section):
         """With no default left open. The paper's systems read every whole argument and pair."""
         split = not as_in_the_paper if self.text.split is None else self.text.split
         pruning = self.matching.pruning or ("none" if as_in_the_paper else "blend")
-        matching = {"pruning": pruning, "threshold": self.matching.least_score}
+        usual = self.profile == "balanced" and not self.matching.matcher and pruning == "blend"
+        cascade = usual if self.matching.cascade is None else self.matching.cascade
+        matching = {"pruning": pruning, "threshold": self.matching.least_score, "cascade": cascade}
         return self.model_copy(
             update={
                 "text": self.text.model_copy(update={"split": split}),

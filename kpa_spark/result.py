@@ -1,13 +1,18 @@
 """A finished run."""
 
-import json
-from typing import Any
+import os
+from typing import Any, Self
 
 from pyspark.sql import DataFrame, SparkSession
 
+from kpa_spark.errors import errors_from_executors
 from kpa_spark.io.files import Files, literal, shown
+from kpa_spark.io.manifest import read_manifest
 from kpa_spark.io.outputs import SUMMARY_COLUMNS
-from kpa_spark.io.run_folder import read_manifest
+from kpa_spark.io.results import read_summary
+from kpa_spark.io.run_folder import RunFolder
+from kpa_spark.report.content import read_content
+from kpa_spark.report.page import notebook_view, scores_view
 
 
 class _RunTables:
@@ -19,9 +24,23 @@ class _RunTables:
         self.path: str = shown(self._folder)
         self.manifest: dict[str, Any] = read_manifest(self._files, self._folder)
 
+    def __repr__(self) -> str:
+        rows = self.manifest["counts"]["rows_kept"]
+        return f"<{type(self).__name__} of {rows:,} rows in {self.path}>"
+
     @property
     def rejects(self) -> DataFrame:
         return self._table("rejects")
+
+    def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Self:
+        """Copy the whole run folder, with its reports, and give the copy."""
+        with errors_from_executors(), RunFolder(self._spark, os.fspath(path), overwrite) as folder:
+            names = [n for n in self.manifest["outputs"] if n in self._files.names(self._folder)]
+            if folder.path != self._folder and folder.begin(self.manifest["fingerprint"], names):
+                for name in names:
+                    folder.add_copy(name, f"{self._folder}/{name}")
+                folder.publish(self.manifest)
+        return type(self)(self._spark, folder.path)
 
     def _table(self, name: str) -> DataFrame:
         return self._spark.read.parquet(literal(f"{self._folder}/{name}"))
@@ -33,8 +52,8 @@ class Result(_RunTables):
     @property
     def summary(self) -> DataFrame:
         """One row per key point, in rank order within each topic and stance."""
-        rows = json.loads(self._files.read_text(f"{self._folder}/summary.json"))
         schema = ", ".join(f"{name} {kind}" for name, kind in SUMMARY_COLUMNS.items())
+        rows: Any = read_summary(self._files, self._folder)
         return self._spark.createDataFrame(rows, schema)
 
     @property
@@ -49,6 +68,9 @@ class Result(_RunTables):
     def unmatched(self) -> DataFrame:
         return self._table("unmatched")
 
+    def _repr_html_(self) -> str:
+        return notebook_view(read_content(self._files, self._folder, self.manifest, False))
+
 
 class WarrantResult(_RunTables):
     """What `score_warrants` gives."""
@@ -62,3 +84,11 @@ class WarrantResult(_RunTables):
     def ranking(self) -> DataFrame:
         """The rows with one warrant, with its `score` and `rank` within its claim and reason."""
         return self._table("ranking")
+
+    def _repr_html_(self) -> str:
+        tables = (
+            self.choices.orderBy("file", "line"),
+            self.ranking.orderBy("claim", "reason", "rank"),
+        )
+        rows = [[row.asDict() for row in table.drop("file", "line").take(20)] for table in tables]
+        return scores_view(self.manifest, rows)

@@ -5,7 +5,7 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
@@ -14,12 +14,13 @@ from pyspark.sql import DataFrame, SparkSession
 
 from kpa_spark import __version__
 from kpa_spark.config import Settings
-from kpa_spark.io.reader import Table
+from kpa_spark.io.outputs import Outputs
+from kpa_spark.io.reader import Table, is_frame
 from kpa_spark.io.rows import fingerprint
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.models.folder import ModelFolder, open_model
 from kpa_spark.models.matcher import choose_matcher
-from kpa_spark.models.warrant_scorer import describe_scorer, open_scorer
+from kpa_spark.models.warrant_scorer import describe_scorer, fetch_model, open_scorer
 from kpa_spark.stages.backends import text_backend
 from kpa_spark.stages.worker import Worker
 
@@ -31,8 +32,8 @@ class Run:
         self, spark: SparkSession, command: str, settings: Settings, folder: RunFolder
     ) -> None:
         self.spark, self.command, self.settings, self.folder = spark, command, settings, folder
-        master = str(spark.sparkContext.master)
-        self.worker = Worker(settings.device, settings.precision, master.split("[")[0] == "local")
+        self.worker, self.store = Worker.of(spark, settings), folder.store
+        self.outputs = Outputs(folder, settings.output.redact)
         self.models: list[ModelFolder] = []
         self.paths: list[str] = []
         self.inputs: dict[str, Any] = {}
@@ -40,6 +41,7 @@ class Run:
         # Further entries of the manifest.
         self.findings: dict[str, Any] = {}
         self._seconds: dict[str, float] = {}
+        self._reused: list[str] = []
         self._warnings = _Warnings()
 
     def warrant_scorer(self) -> ModelFolder:
@@ -50,20 +52,32 @@ class Run:
         return scorer
 
     def record_input(self, table: Table, rows: DataFrame) -> None:
-        self.paths = [] if isinstance(table, DataFrame) else list(table)
+        self.paths = [] if is_frame(table) else list(table)
         self.inputs["fingerprint"] = fingerprint(rows)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
-        log.info(name)
+        log.info(name, extra={"fields": {"stage": name}})
         package_log = logging.getLogger("kpa_spark")
         package_log.addHandler(self._warnings)
-        started = time.monotonic()
+        started, reused, self.store.stage = time.monotonic(), self.store.reused, name
         try:
             yield
         finally:
             package_log.removeHandler(self._warnings)
         self._seconds[name] = round(time.monotonic() - started, 2)
+        if self.store.reused > reused:
+            log.info("  went on from an earlier attempt")
+            self._reused.append(name)
+
+    def begin(self, outputs: Iterable[str]) -> bool:
+        """Once the inputs are recorded. False if this very run is finished already."""
+        if not self.folder.begin(self.fingerprint, outputs):
+            log.info("  this run is finished already")
+            return False
+        for model in self._needed():
+            fetch_model(model)
+        return True
 
     @property
     def fingerprint(self) -> str:
@@ -78,11 +92,14 @@ class Run:
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
             "spark_version": self.spark.version,
             "stage_seconds": self._seconds,
-            "reused_stages": [],
+            "reused_stages": self._reused,
             "counts": self.counts,
             **self.findings,
             "warnings": self._warnings.messages,
         }
+
+    def _needed(self) -> list[ModelFolder]:
+        return self.models
 
     def _identity(self) -> dict[str, Any]:
         return {
@@ -113,6 +130,18 @@ class Analysis(Run):
         self.stance_model = open_model("stance", "stance")
         self.quality_model = open_model("quality", "quality")
         self.models += [*self.matcher.folders, self.stance_model, self.quality_model]
+        # By kind of model, for a later run's --previous.
+        self.model_outputs: dict[str, DataFrame] = {}
+
+    def remember(self, model: ModelFolder | None, outputs: DataFrame | None) -> None:
+        if model and outputs is not None:
+            self.model_outputs[model.kind] = outputs
+
+    def _needed(self) -> list[ModelFolder]:
+        """Whether stances are missing only shows later."""
+        generates = self.inputs["key_points"] is None or self.inputs["seeded"]
+        unused = [self.stance_model, *([] if generates else [self.quality_model])]
+        return [model for model in self.models if model not in unused]
 
 
 def digest(value: Any) -> str:

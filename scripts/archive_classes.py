@@ -9,11 +9,11 @@ from pathlib import Path
 
 from pyspark import SparkContext
 
-from kpa_spark.cli.session import CLASS_ARCHIVE, spark_session
 from kpa_spark.config import Input, Text
 from kpa_spark.io.arguments import argument_columns, as_arguments, check_arguments
 from kpa_spark.io.reader import read_table
 from kpa_spark.io.run_folder import RunFolder
+from kpa_spark.session import CLASS_ARCHIVE, spark_session
 from kpa_spark.stages.backends import text_backend
 from kpa_spark.stages.duplicates import mark_duplicates
 from kpa_spark.stages.sentences import split_sentences
@@ -28,8 +28,8 @@ def main() -> None:
     with spark_session() as spark, tempfile.TemporaryDirectory() as out:
         store = RunFolder(spark, out).store
         table = read_table(spark, [str(_EXAMPLE)], argument_columns(Input()))
-        rows = store("rows", as_arguments(table, None))
-        check_arguments(rows, None)
+        rows = store("rows", as_arguments(table, Input()))
+        check_arguments(rows, Input())
         rows = store("sentences", split_sentences(rows, text_backend(spark, "python"), Text()))
         store("duplicates", mark_duplicates(rows, store))
     # The JVM exits, and writes the archive, once its input closes.

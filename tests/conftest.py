@@ -6,8 +6,8 @@ import pytest
 from hypothesis import settings
 
 from kpa_spark.cli import main
-from kpa_spark.cli.session import spark_session
 from kpa_spark.config import Text
+from kpa_spark.session import spark_session
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -95,7 +95,7 @@ def test_overwriting_removes_the_old_result_and_nothing_else(spark, phones_run, 
     out = shutil.copytree(phones_run, tmp_path / "run")
     (out / "notes.txt").write_text("mine")
     with RunFolder(spark, str(out), overwrite=True) as folder:
-        folder.add_text("summary.csv", "new")
+        folder.add_file("summary.csv", "new")
         folder.publish({"fingerprint": "f"})
     assert {path.name for path in out.iterdir()} == {"notes.txt", "summary.csv", "manifest.json"}
     assert json.loads((out / "manifest.json").read_text())["outputs"] == ["summary.csv"]
@@ -111,6 +111,6 @@ def test_a_failure_while_publishing_puts_the_old_result_back(spark, earlier, mon
 
     monkeypatch.setattr(Files, "move", fail_last)
     with RunFolder(spark, str(earlier), overwrite=True) as folder:
-        folder.add_text("summary.csv", "new")
+        folder.add_file("summary.csv", "new")
         with pytest.raises(OSError, match="disk gone"):
             folder.publish({"fingerprint": "f"})

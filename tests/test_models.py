@@ -8,13 +8,18 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from transformers import AutoTokenizer
 
+from kpa_spark.cli import main
 from kpa_spark.errors import InputError
 from kpa_spark.models.batching import length_batches
-from kpa_spark.models.device import choose_device, cpu_has_bf16, cuda_index
+from kpa_spark.models.cross_encoder import CLASSIFIER, ONE_LOGIT, CrossEncoder
+from kpa_spark.models.device import Device, choose_device, cpu_has_bf16, cuda_index
+from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.hub import fetch_base
 from kpa_spark.models.matcher import open_matcher
+from kpa_spark.models.network import load_tokenizer, load_trained
 from kpa_spark.stages.worker import Worker
 
 SENTENCES = [
@@ -38,31 +43,81 @@ def test_batches_hold_each_row_once_within_the_budget(lengths, budget):
     assert all(len(batch) * max(lengths[row] for row in batch) <= budget for batch in batches)
 
 
-def test_scores_equal_those_of_the_plain_model_one_pair_at_a_time(roberta):
+@pytest.mark.parametrize("name", ["roberta", "quality"])
+def test_scores_equal_those_of_transformers_one_pair_at_a_time(name):
+    folder = open_model(name)
+    model = load_trained(folder, CLASSIFIER, **ONE_LOGIT)
+    tokenizer = AutoTokenizer.from_pretrained(fetch_base(folder.base))
     with torch.no_grad():
         plain = [
-            roberta.model(
-                **roberta.tokenizer(a.lower(), b.lower(), return_tensors="pt")
-            ).logits.item()
+            model(**tokenizer(a.lower(), b.lower(), return_tensors="pt")).logits.item()
             for a, b in zip(SENTENCES, POINTS, strict=True)
         ]
-    scores = roberta.score(SENTENCES, POINTS)
-    assert scores == pytest.approx(plain, abs=1e-3)
-    assert scores[0] > 0 > scores[1]
+    for scorer in (
+        FULL.cross_encoder(folder),
+        CrossEncoder(model, load_tokenizer(folder.base), Device()),
+    ):
+        assert scorer.score(SENTENCES, POINTS) == pytest.approx(plain, abs=1e-3)
 
 
-def test_a_bert_model_scores_as_the_plain_one_does():
-    model = FULL.cross_encoder(open_model("quality", "quality"))
-    batch = model.tokenizer(SENTENCES, POINTS, padding=True, return_tensors="pt")
-    with torch.no_grad():
-        plain = model.model(**batch).logits[:, 0].numpy()
-    assert model.score(SENTENCES, POINTS) == pytest.approx(plain, abs=1e-4)
+def test_vectors_equal_those_of_transformers():
+    folder = open_model("encoder")
+    plain = Encoder(load_trained(folder), folder.base, Device()).embed(SENTENCES)
+    assert FULL.encoder(folder).embed(SENTENCES) == pytest.approx(plain, abs=1e-5)
+    assert FULL.encoder(folder, sided=False).embed(SENTENCES) != pytest.approx(plain, abs=1e-2)
+
+
+def test_int8_changes_scores_little_and_owes_nothing_to_the_batch(roberta):
+    rounded = Worker("cpu", "int8").cross_encoder(open_model("roberta"))
+    together, exact = rounded.score(SENTENCES, POINTS), roberta.score(SENTENCES, POINTS)
+    assert 1e-3 < np.abs(together - exact).max() < 0.4
+    alone = [rounded.score([text], POINTS[:1])[0] for text in SENTENCES]
+    assert together == pytest.approx(alone, abs=0.01)
+
+
+def test_a_model_that_fails_the_int8_gate_is_refused_or_left_as_it_is(roberta, monkeypatch):
+    monkeypatch.setattr("kpa_spark.models.cross_encoder._INT8_MEAN_ERROR", 1e-4)
+    with pytest.raises(InputError, match="--precision"):
+        CrossEncoder.load(open_model("roberta"), Device(int8="yes"))
+    plain = CrossEncoder.load(open_model("roberta"), Device(int8="if it suits"))
+    assert plain.score(SENTENCES, POINTS) == pytest.approx(
+        roberta.score(SENTENCES, POINTS), abs=1e-4
+    )
+
+
+def test_batches_shrink_after_running_out_of_memory(roberta, monkeypatch):
+    texts, forward, sizes = SENTENCES * 2, roberta.forward, []
+    expected = roberta.score(texts, POINTS * 2)
+
+    def with_little_memory(batch):
+        sizes.append(batch["input_ids"].numel())
+        if sizes[-1] > 60:
+            raise torch.OutOfMemoryError
+        return forward(batch)
+
+    monkeypatch.setattr(roberta, "forward", with_little_memory)
+    monkeypatch.setattr("kpa_spark.models.batching._ROWS_TOKENISED", 4)
+    assert roberta.score(texts, POINTS * 2) == pytest.approx(expected, abs=1e-4)
+    assert sizes[0] > 60
+
+
+def test_a_bundle_serves_its_models_and_no_others(tmp_path, monkeypatch, capsys):
+    base = open_model("encoder").base
+    assert main(["models", "bundle", "encoder", "--out", str(tmp_path)]) == 0
+    monkeypatch.setenv("KPA_MODELS", str(tmp_path))
+    assert fetch_base(base).parent == tmp_path
+    with pytest.raises(InputError, match="kpa models bundle"):
+        fetch_base(open_model("roberta").base)
+    capsys.readouterr()
+    assert main(["models"]) == 0
+    listed = {line.split()[0]: "at hand" in line for line in capsys.readouterr().out.splitlines()}
+    assert (listed["quality"], listed["roberta"]) == (True, False)
 
 
 def test_the_end_of_a_long_text_is_read(roberta):
     filler = "the weather was mild on that day and " * 70
     texts = [filler, filler + SENTENCES[0]]
-    assert roberta.tokenize(texts, POINTS[:2])[1] == [0, 0, 1, 1]
+    assert roberta.tokenizer.pairs(texts, POINTS[:2])[1] == [0, 0, 1, 1]
     without, with_point = roberta.score(texts, POINTS[:2])
     assert with_point > without
     encoder = FULL.encoder(open_matcher("encoder").encoder)
@@ -72,7 +127,7 @@ def test_the_end_of_a_long_text_is_read(roberta):
 
 def test_half_precision_changes_scores_little(roberta):
     half = Worker("cpu", "half").cross_encoder(open_matcher("roberta").cross_encoder)
-    assert half.model.dtype == torch.bfloat16
+    assert half.device.dtype == torch.bfloat16
     assert half.score(SENTENCES, POINTS) == pytest.approx(roberta.score(SENTENCES, POINTS), abs=0.3)
 
 

@@ -15,7 +15,7 @@ FRAME = pd.DataFrame({"arg_id": ["007", "8", "9"], "argument": TEXTS, "stance": 
 def read(spark, table, **settings):
     table = [str(path) for path in table] if isinstance(table, list) else table
     rows = read_table(spark, table, argument_columns(Input(**settings)))
-    return as_arguments(rows, settings.get("topic")).orderBy("file", "line").collect()
+    return as_arguments(rows, Input(**settings)).orderBy("file", "line").collect()
 
 
 def test_every_format_gives_the_same_rows(spark, tmp_path):

@@ -10,7 +10,9 @@ from kpa_spark.config import Input
 from kpa_spark.errors import InputError
 from kpa_spark.io.arguments import argument_columns
 from kpa_spark.io.cells import csv_text, guard, unguard
-from kpa_spark.io.records import decode, delimited_records, json_records
+from kpa_spark.io.delimited import delimited_records
+from kpa_spark.io.json_records import json_records
+from kpa_spark.io.records import decode
 
 COLUMNS = argument_columns(Input())
 TEXTS = st.lists(st.text() | st.text("\"',;\t\r\n =+a"), min_size=1, max_size=6)
@@ -124,7 +126,8 @@ def test_json_lines_keep_numbers_as_typed_and_report_broken_lines():
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [('{"a": 1}\n', "no text column"), ('[{"text": "a"}]', "JSON Lines")]
+    ("content", "message"),
+    [('{"a": 1}\n', "no text column"), ('[{"text": "a"},\n{"te', "line 2, is not valid")],
 )
 def test_json_that_cannot_be_read_names_the_fix(content, message):
     with pytest.raises(InputError, match=message):

@@ -35,10 +35,13 @@ def points(ids, **columns):
         ({"pruning": "none"}, "abc"),
     ],
 )
-def test_pruning(spark, settings, kept):
+@pytest.mark.parametrize("broadcast", [3, 2])
+def test_pruning(spark, settings, kept, broadcast, monkeypatch):
+    monkeypatch.setattr("kpa_spark.stages.prune.MOST_BROADCAST", broadcast)
     vectors = pack(np.array([[1, 0], [0.6, 0.8], [0, 1]]))
     encoded = table(spark, sentence_id=["s"], sentence=["s"], stems=[["x"]], vector=vectors[:1])
-    key_points = points("abc", prompt=list("abc"), stems=[["y"], [], ["x"]], vector=vectors)
+    stems = [["y"], [], ["x"]]
+    key_points = table(spark, key_point_id=[*"abc"], prompt=[*"abc"], stems=stems, vector=vectors)
     pairs = prune(encoded, key_points, Blend(-4, {"cosine": 8, "overlap": 1}), Matching(**settings))
     assert "".join(sorted(row.key_point_id for row in pairs.collect())) == kept
 
@@ -74,7 +77,7 @@ def test_a_subtree_counts_each_argument_once(spark):
         [("t", "", 8, 7, 0)],
         columns=[*rank.GROUP, "arguments", "distinct_texts", "stances_inferred"],
     )
-    summary = rank.rank(rank.supported(given, matches, Selection()), matches, groups, "count")
+    summary = rank.rank(rank.supported(given, matches, Selection())[0], matches, groups, "count")
     columns = ["key_point_id", "count", "distinct_count", "subtree_count", "parent_id"]
     assert summary[columns].to_numpy().tolist() == [
         ["b", 2, 2, 4, "a"],
@@ -87,7 +90,7 @@ def test_a_subtree_counts_each_argument_once(spark):
 def test_a_least_count_drops_generated_points_only(spark):
     matches = table(spark, key_point_id=list("aaabb"), text_id=list("12345"))
     found = points("abc", source_arg_id=["1", "4", None])
-    assert list(rank.supported(found, matches, Selection(min_count=3))["key_point_id"]) == [
+    assert list(rank.supported(found, matches, Selection(min_count=3))[0]["key_point_id"]) == [
         "a",
         "c",
     ]

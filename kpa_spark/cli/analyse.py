@@ -3,8 +3,9 @@
 import argparse
 from typing import Any
 
-from kpa_spark.cli.flags import add_run_flags, add_settings, settings_of
+from kpa_spark.cli.flags import add_command, add_run_flags, add_settings, settings_of
 from kpa_spark.config import SECTIONS, Settings
+from kpa_spark.errors import InputError
 from kpa_spark.models.matcher import choose_matcher
 from kpa_spark.models.warrant_scorer import open_scorer
 
@@ -14,6 +15,8 @@ examples:
   kpa summarize survey.csv --out runs/survey --text-column answer --compare-by year
   kpa summarize survey.csv --out runs/edited --key-points runs/survey/summary.csv
   kpa summarize arguments.csv --out runs/why --mine-warrants
+  kpa summarize corpus/ --out runs/tuesday --previous runs/monday
+  kpa summarize corpus/ --budget 20000 --dry-run
   kpa match arguments.csv --key-points points.csv --out runs/matched
 """
 
@@ -24,22 +27,17 @@ def add_commands(commands: Any) -> None:
         "match": "match arguments to your own key points, and write every score",
     }
     for name, summary in summaries.items():
-        parser = commands.add_parser(
-            name,
-            help=summary,
-            description=summary,
-            usage=f"kpa {name} INPUT... {'--key-points FILE ' * (name == 'match')}--out DIR [...]",
-            epilog=_EXAMPLES,
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-            allow_abbrev=False,
-        )
+        usage = f"kpa {name} INPUT... {'--key-points FILE ' * (name == 'match')}--out DIR [...]"
+        parser = add_command(commands, name, summary, _EXAMPLES, usage)
         parser.set_defaults(run=_run, seed_key_points=None)
-        add_run_flags(parser)
+        add_run_flags(parser, needs_out=False)
         add = parser.add_argument
         add("--key-points", required=name == "match", metavar="FILE", help="use these key points")
         if name == "summarize":
             add("--seed-key-points", metavar="FILE", help="keep these and find the missing ones")
         add("--warrants", metavar="FILE", help="give each key point the best of these warrants")
+        add("--previous", metavar="DIR", help="go on from this run, and score only what is new")
+        add("--dry-run", action="store_true", help="print rows, pairs and expected time, and stop")
         add_settings(parser, [field for field in Settings.model_fields if field not in SECTIONS])
         unused = {"warrant_input", "selection"} if name == "match" else {"warrant_input"}
         for section, model in SECTIONS.items():
@@ -49,20 +47,28 @@ def add_commands(commands: Any) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     settings = settings_of(arguments)
+    if not arguments.out and not arguments.dry_run:
+        raise InputError("Name the folder for the result with --out DIR.")
     # A mistyped model fails here, before Spark starts.
     choose_matcher(settings)
     if arguments.warrants or settings.warrants.mine_warrants:
         open_scorer(settings.warrants.warrant_model)
 
     from kpa_spark.api import execute
-    from kpa_spark.cli.session import spark_session
+    from kpa_spark.dry_run import plan_run
     from kpa_spark.io.files import Files
-    from kpa_spark.pipeline import Inputs
-    from kpa_spark.report.terminal import describe
+    from kpa_spark.reading import Inputs
+    from kpa_spark.report.terminal import describe, describe_plan
+    from kpa_spark.session import spark_session
 
     files = (arguments.key_points, arguments.seed_key_points, arguments.warrants)
-    inputs = Inputs(arguments.inputs, *(None if file is None else [file] for file in files))
+    key_points, seeds, warrants = (None if file is None else [file] for file in files)
+    inputs = Inputs(arguments.inputs, key_points, seeds, warrants, arguments.previous)
     with spark_session(settings.text) as spark:
         out, overwrite = arguments.out, arguments.overwrite
-        result = execute(arguments.command, spark, inputs, settings, out, overwrite)
-        print(describe(Files(spark), out, result.manifest))
+        if arguments.dry_run:
+            skip = [Files(spark).qualified(path) for path in (out, inputs.previous) if path]
+            print(describe_plan(*plan_run(spark, inputs, settings, skip)))
+        else:
+            result = execute(arguments.command, spark, inputs, settings, out, overwrite)
+            print(describe(Files(spark), out, result.manifest))

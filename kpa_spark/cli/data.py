@@ -50,13 +50,13 @@ def _download(arguments: argparse.Namespace) -> None:
 
 def _lessons(arguments: argparse.Namespace) -> None:
     from kpa_spark.api import execute
-    from kpa_spark.cli.session import spark_session
     from kpa_spark.io.cells import csv_text
     from kpa_spark.io.labels import read_labelled_pairs
     from kpa_spark.io.reader import Table
     from kpa_spark.models.folder import open_model
     from kpa_spark.models.matcher import open_matcher
-    from kpa_spark.pipeline import Inputs
+    from kpa_spark.reading import Inputs
+    from kpa_spark.session import spark_session
     from kpa_spark.training import lessons
 
     out = arguments.out

@@ -51,7 +51,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from kpa_spark.cli.session import spark_session
+    from kpa_spark.session import spark_session
 
     with spark_session() as spark:
         figures = arguments.figures(spark, arguments)
@@ -83,7 +83,7 @@ def _matching(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
 
 def _threshold(spark: "SparkSession", arguments: argparse.Namespace) -> float:
     from kpa_spark.io.files import Files
-    from kpa_spark.io.run_folder import MANIFEST, read_manifest
+    from kpa_spark.io.manifest import MANIFEST, read_manifest
 
     options = {name: getattr(arguments, name) for name in ("threshold", "match_policy")}
     files = Files(spark)

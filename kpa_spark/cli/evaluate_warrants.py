@@ -75,8 +75,8 @@ def describe_runs(figures: Mapping[str, Mapping[str, Any]]) -> str:
 def _run(arguments: argparse.Namespace) -> None:
     folders = list(map(open_scorer, arguments.model))
 
-    from kpa_spark.cli.session import spark_session
     from kpa_spark.evaluation.warrants import accuracy, as_scorer, warrant_only_accuracy
+    from kpa_spark.session import spark_session
     from kpa_spark.stages.worker import Worker
 
     with spark_session() as spark:

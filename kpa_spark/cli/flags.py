@@ -1,4 +1,4 @@
-"""The flags that the commands which write a run folder share."""
+"""The parts of a command line that several commands share."""
 
 import argparse
 from collections.abc import Iterable
@@ -10,12 +10,28 @@ from kpa_spark.config import Settings, field_of, load_settings
 _SETTING = "setting:"
 
 
-def add_run_flags(parser: argparse.ArgumentParser) -> None:
+def add_command(
+    commands: Any, name: str, summary: str, examples: str, usage: str | None = None
+) -> argparse.ArgumentParser:
+    return commands.add_parser(
+        name,
+        help=summary,
+        description=summary,
+        usage=usage,
+        epilog=examples,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
+    )
+
+
+def add_run_flags(parser: argparse.ArgumentParser, needs_out: bool = True) -> None:
     add = parser.add_argument
-    add("inputs", nargs="+", metavar="INPUT", help="CSV, TSV, JSON Lines or Parquet")
-    add("--out", required=True, metavar="DIR", help="the run folder to write")
+    kinds = "CSV, TSV, Excel, JSON, text or Parquet files, folders or globs, or table:NAME"
+    add("inputs", nargs="+", metavar="INPUT", help=kinds)
+    add("--out", required=needs_out, metavar="DIR", help="the run folder to write")
     add("--overwrite", action="store_true", help="replace an earlier result in DIR")
     add("--config", metavar="FILE", help="settings in TOML; flags override them")
+    add("--log-format", choices=["text", "json"], default="text", help="of standard error")
 
 
 def add_settings(parser: Any, names: Iterable[str]) -> None:

@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 
 from kpa_spark.cli.evaluate_warrants import describe_runs, over_runs, read_named
-from kpa_spark.cli.session import spark_session
 from kpa_spark.errors import InputError
 from kpa_spark.io.datasets import read_argq
 from kpa_spark.io.labels import read_labelled_pairs
@@ -16,6 +15,7 @@ from kpa_spark.io.warrants import read_choices
 from kpa_spark.models.device import Device
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.run import digest
+from kpa_spark.session import spark_session
 from kpa_spark.stages.worker import Worker
 from kpa_spark.training.argq import train_quality, train_stance
 from kpa_spark.training.checkpoint import Checkpoint

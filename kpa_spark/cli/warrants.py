@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from kpa_spark.cli.flags import add_run_flags, add_setting, add_settings, settings_of
+from kpa_spark.cli.flags import add_command, add_run_flags, add_setting, add_settings, settings_of
 from kpa_spark.config import WarrantInput
 from kpa_spark.models.warrant_scorer import open_scorer
 
@@ -11,27 +11,20 @@ _EXAMPLES = """\
 A row has a claim, a reason, and either warrant0 and warrant1, or a single warrant.
 
 examples:
-  kpa warrants data/arct/dev-full.txt --out runs/arct
+  kpa warrants data/arct/dev-full.txt --out runs/arct --model roberta
   kpa warrants candidates.csv --out runs/ranked --warrant-column assumption
 """
 
 
 def add_commands(commands: Any) -> None:
     summary = "score how well warrants link reasons to claims, and choose or rank them"
-    parser = commands.add_parser(
-        "warrants",
-        help=summary,
-        description=summary,
-        usage="kpa warrants INPUT... --out DIR [--model NAME] [...]",
-        epilog=_EXAMPLES,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-        allow_abbrev=False,
-    )
+    usage = "kpa warrants INPUT... --out DIR [--model NAME] [...]"
+    parser = add_command(commands, "warrants", summary, _EXAMPLES, usage)
     parser.set_defaults(run=_run)
     add_run_flags(parser)
     add_setting(parser, "warrant_model", "--model")
-    add_settings(parser, ["device", "precision"])
-    columns = [*WarrantInput.model_fields, "id_column", "format"]
+    add_settings(parser, ["device", "precision", "redact"])
+    columns = [*WarrantInput.model_fields, "id_column", "format", "max_unreadable"]
     add_settings(parser.add_argument_group("input"), columns)
 
 
@@ -40,8 +33,8 @@ def _run(arguments: argparse.Namespace) -> None:
     open_scorer(settings.warrants.warrant_model)
 
     from kpa_spark.api import execute_warrants
-    from kpa_spark.cli.session import spark_session
     from kpa_spark.report.terminal import describe_warrants
+    from kpa_spark.session import spark_session
 
     with spark_session() as spark:
         out, overwrite = arguments.out, arguments.overwrite

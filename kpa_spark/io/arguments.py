@@ -1,6 +1,7 @@
 """A user's table as arguments, each with an id, or with the reason that it cannot be used."""
 
 import logging
+from collections import Counter
 from itertools import chain
 
 from pyspark.sql import DataFrame
@@ -9,7 +10,10 @@ from pyspark.sql import functions as F
 from kpa_spark.config import Input
 from kpa_spark.errors import InputError
 from kpa_spark.io.columns import Columns, Wanted
+from kpa_spark.io.delimited import MAX_CELL
+from kpa_spark.io.groups import STANCE_HINT, ZEROS, ambiguous_zero, stances, usual_spellings
 from kpa_spark.io.rows import (
+    check_readable,
     filled,
     filled_id,
     first_place,
@@ -18,20 +22,23 @@ from kpa_spark.io.rows import (
     tally,
     tidy,
 )
-from kpa_spark.io.stances import STANCE_HINT, STANCES
 
 log = logging.getLogger(__name__)
 
 MAX_TEXT = 100_000
 _OTHER_COLUMN = "name another column with --text-column or --stance-column"
 _POLIS = "rejected by a Polis moderator"
-_TEXT_NAMES = ("argument", "text", "comment", "comment-body", "premise", "response", "body")
+TEXT_NAMES = (
+    *("argument", "text", "comment", "comment-body", "premise", "response", "body"),
+    *("arguments", "comments", "argument-text", "comment-text"),
+)
+ID_NAMES = ("arg_id", "id", "comment-id", "argument-id")
 
 
 def argument_columns(settings: Input, compare_by: str | None = None) -> Columns:
     return {
-        "text": Wanted(_TEXT_NAMES, True, "--text-column", settings.text_column),
-        "id": Wanted(("arg_id", "id", "comment-id"), False, "--id-column", settings.id_column),
+        "text": Wanted(TEXT_NAMES, True, "--text-column", settings.text_column, ties=True),
+        "id": Wanted(ID_NAMES, False, "--id-column", settings.id_column),
         "topic": Wanted(("topic",), False, "--topic-column", settings.topic_column),
         "stance": Wanted(("stance",), False, "--stance-column", settings.stance_column),
         "subset": Wanted((), False, "--compare-by", compare_by),
@@ -41,9 +48,9 @@ def argument_columns(settings: Input, compare_by: str | None = None) -> Columns:
     }
 
 
-def as_arguments(rows: DataFrame, topic: str | None) -> DataFrame:
+def as_arguments(rows: DataFrame, settings: Input) -> DataFrame:
     """`stance` is null where none was given. `reason` is null for a row that can be used."""
-    spellings = F.create_map(*map(F.lit, chain(*STANCES.items())))
+    spellings = F.create_map(*map(F.lit, chain(*stances(settings.stance_zero).items())))
     stance = spellings[F.lower(tidy("stance"))]
     reason = (
         F.when(F.col("problem").isNotNull(), F.col("problem"))
@@ -56,34 +63,46 @@ def as_arguments(rows: DataFrame, topic: str | None) -> DataFrame:
         "file",
         "line",
         tidy("id").alias("id"),
-        F.coalesce("text", "raw").alias("text"),
-        filled(tidy("topic"), F.lit(" ".join((topic or "").split()))).alias("topic"),
+        F.substring(F.coalesce("text", "raw"), 1, MAX_CELL).alias("text"),
+        filled(tidy("topic"), F.lit(" ".join((settings.topic or "").split()))).alias("topic"),
         stance.alias("stance"),
         tidy("stance").alias("given_stance"),
         tidy("subset").alias("subset"),
         reason.alias("reason"),
     )
-    arg_id = filled_id(["topic", "stance", "text"], ["subset", "file", "line"]).alias("arg_id")
+    content = [F.lower("topic").alias("topic"), F.col("stance"), F.col("text")]
+    arg_id = filled_id(content, ["subset", "file", "line"]).alias("arg_id")
     return tidied.select(arg_id, *(name for name in tidied.columns if name != "id"))
 
 
-def check_arguments(arguments: DataFrame, topic: str | None) -> list[str]:
-    """Refuse input that cannot give a right result. Returns the topics."""
-    usable = arguments.where(F.col("reason").isNull())
-    groups = usable.groupBy("topic", "stance").agg(F.min(F.struct("file", "line"))).collect()
-    if not groups:
-        raise no_usable_rows(tally(arguments), _OTHER_COLUMN)
-    places = {stance: place for _, stance, place in groups}
-    if "" in places and "pro" in places and "con" not in places:
-        raise InputError(
-            f"{places[''].file}, line {places[''].line}: the stance there could mean con or "
-            "neutral, since no row says con. Write con as -1 or con, and leave neutral empty."
-        )
-    _check_ids(usable)
-    topics = sorted({group.topic for group in groups})
-    if topic and " ".join(topic.split()) not in topics:
+def check_arguments(arguments: DataFrame, settings: Input) -> tuple[DataFrame, list[str]]:
+    """Refuse input that cannot give a right result. Returns it, in one spelling, and its topics."""
+    is_zero = F.col("given_stance").isin(*ZEROS).alias("is_zero")
+    groups = tally(arguments.select("*", is_zero), "topic", "stance", "is_zero")
+    usable = [group for group in groups if not group.reason]
+    if not usable:
+        raise no_usable_rows(groups, _OTHER_COLUMN)
+    check_readable(groups, settings.max_unreadable, _OTHER_COLUMN)
+    sides, zeros = {group.stance for group in usable}, [g.place for g in usable if g.is_zero]
+    if zeros and not settings.stance_zero and "pro" in sides and "con" not in sides:
+        raise ambiguous_zero(*min(zeros))
+    _check_ids(arguments.where(F.col("reason").isNull()))
+
+    uses: Counter[str] = Counter()
+    for group in sorted(usable, key=lambda group: group.place):
+        uses[group.topic] += group.rows
+    usual = usual_spellings(uses)
+    if settings.topic and " ".join(settings.topic.split()) not in usual:
         log.warning("--topic was not used, because every argument has a topic of its own.")
-    return topics
+    return _respelled(arguments, usual), sorted(set(usual.values()))
+
+
+def _respelled(arguments: DataFrame, usual: dict[str, str]) -> DataFrame:
+    if not (changes := [pair for pair in usual.items() if pair[0] != pair[1]]):
+        return arguments
+    table = arguments.sparkSession.createDataFrame(changes, "topic string, usual string")
+    joined = arguments.join(F.broadcast(table), "topic", "left")
+    return joined.withColumn("topic", F.coalesce("usual", "topic")).select(*arguments.columns)
 
 
 def count_rows(rows: DataFrame) -> tuple[dict[str, int], dict[str, int]]:

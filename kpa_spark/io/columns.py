@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from kpa_spark.errors import InputError
 
+# A header is looked for in so many lines.
+HEADER_SEARCH = 50
+
 
 @dataclass(frozen=True)
 class Wanted:
@@ -18,6 +21,8 @@ class Wanted:
     given: str | None = None
     # Another column, with which this one is not required.
     unless: str | None = None
+    # Whether the first name ties with the others, too.
+    ties: bool = False
 
 
 Columns = Mapping[str, Wanted]
@@ -45,7 +50,11 @@ def locate_all(columns: Columns, header: Sequence[str], where: str) -> dict[str,
     return positions
 
 
-def missing(columns: Columns, found: Container[str | None]) -> list[str]:
+def fits(columns: Columns, header: Sequence[str], where: str) -> bool:
+    return not _missing(columns, locate(columns, header, where))
+
+
+def _missing(columns: Columns, found: Container[str | None]) -> list[str]:
     return [
         role
         for role, wanted in columns.items()
@@ -57,7 +66,7 @@ def missing(columns: Columns, found: Container[str | None]) -> list[str]:
 def check_present(
     columns: Columns, found: Container[str | None], header: Sequence[str], where: str
 ) -> None:
-    for role in missing(columns, found):
+    for role in _missing(columns, found):
         wanted = columns[role]
         present = ", ".join(repr(name[:40]) for name in header[:20]) or "none"
         if wanted.given is not None:
@@ -75,8 +84,9 @@ def _candidates(wanted: Wanted, header: Sequence[str]) -> list[int]:
     names = [_plain(name) for name in ([wanted.given] if wanted.given else wanted.names)]
     plain = [_plain(name) for name in header]
     first = [position for position, name in enumerate(plain) if name in names[:1]]
-    return first or [position for position, name in enumerate(plain) if name in names]
+    every = [position for position, name in enumerate(plain) if name in names]
+    return first if first and not wanted.ties else every
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_\-\ufeff]+", "", name).casefold()
+    return re.sub(r"[\s_\-\ufeff\u200b]+|[:*]\s*$", "", name).casefold()

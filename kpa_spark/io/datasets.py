@@ -72,10 +72,8 @@ def _read(spark: SparkSession, path: str, **names: str) -> pd.DataFrame:
     return read_rows(spark, path, columns)
 
 
-def read_rows(
-    spark: SparkSession, path: str, columns: Columns, txt_format: str | None = None
-) -> pd.DataFrame:
-    if (table := collect_table(spark, [path], columns, txt_format)).empty:
+def read_rows(spark: SparkSession, path: str, columns: Columns) -> pd.DataFrame:
+    if (table := collect_table(spark, [path], columns)).empty:
         raise InputError(f"{path} has no rows. Add them below the header.")
     return table
 

@@ -1,15 +1,16 @@
 """Files on any file system that Spark can reach. The only module that touches Hadoop's API."""
 
+import contextlib
+import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 from pyspark.sql import SparkSession
 
-from kpa_spark.errors import InputError
+from kpa_spark.errors import DISK_FULL, InputError
 
 
 def literal(path: str) -> str:
@@ -27,6 +28,7 @@ class Files:
         jvm: Any = spark._jvm
         self._path = jvm.org.apache.hadoop.fs.Path
         self._io = jvm.org.apache.commons.io.IOUtils
+        self._copier = jvm.org.apache.hadoop.fs.FileUtil
         self._conf = spark._jsparkSession.sessionState().newHadoopConf()
 
     def qualified(self, path: str) -> str:
@@ -56,21 +58,40 @@ class Files:
                     found += self.walk(path) if entry.isDirectory() else [path]
         return sorted(found)
 
+    def names(self, folder: str) -> set[str]:
+        with self._open(folder) as (system, target):
+            return {entry.getPath().getName() for entry in system.listStatus(target)}
+
+    def read_bytes(self, path: str) -> bytes:
+        with (
+            self._open(path) as (system, target),
+            contextlib.closing(system.open(target)) as stream,
+        ):
+            return bytes(self._io.toByteArray(stream))
+
     def read_text(self, path: str) -> str:
-        with self._open(path) as (system, target):
-            stream = system.open(target)
-            try:
-                return bytes(self._io.toByteArray(stream)).decode("utf-8-sig", errors="replace")
-            finally:
-                stream.close()
+        return self.read_bytes(path).decode("utf-8-sig", errors="replace")
+
+    def write_bytes(self, path: str, content: bytes) -> None:
+        with (
+            self._open(path) as (system, target),
+            contextlib.closing(system.create(target, True)) as stream,
+        ):
+            stream.write(content)
 
     def write_text(self, path: str, text: str) -> None:
-        with self._open(path) as (system, target):
-            stream = system.create(target, True)
-            try:
-                stream.write(text.encode())
-            finally:
-                stream.close()
+        self.write_bytes(path, text.encode())
+
+    def copy(self, path: str, destination: str) -> None:
+        with self._open(path) as source, self._open(destination) as target:
+            self._copier.copy(*source, *target, False, self._conf)
+
+    def replace(self, path: str, destination: str) -> None:
+        """A file over another. Readers see one or the other, on a local disk and on S3."""
+        if path.startswith("file:"):
+            os.replace(shown(path), shown(destination))
+        else:
+            self.write_bytes(destination, self.read_bytes(path))
 
     def make_folder(self, path: str) -> None:
         with self._open(path) as (system, target):
@@ -87,11 +108,12 @@ class Files:
             system.delete(target, True)
 
     def delete_if_empty(self, folder: str) -> None:
-        with self._open(folder) as (system, target):
+        # It may be gone, or another run may just have put something into it.
+        with contextlib.suppress(InputError), self._open(folder) as (system, target):
             if not len(system.listStatus(target)):
                 system.delete(target, False)
 
-    @contextmanager
+    @contextlib.contextmanager
     def _open(self, path: str) -> Iterator[tuple[Any, Any]]:
         try:
             target = self._path(path)
@@ -101,6 +123,8 @@ class Files:
             yield (system.getRawFileSystem() if is_local else system), target
         except (Py4JJavaError, PySparkException) as error:
             cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
+            if DISK_FULL.search(str(cause)):
+                raise OSError(f"Cannot write {shown(path)}: {cause}") from error
             raise InputError(
                 f"Cannot use {shown(path)!r}: {cause}. Check the path, your rights to it, and "
                 "that Spark has the connector for its file system."

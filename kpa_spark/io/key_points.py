@@ -1,7 +1,7 @@
 """The user's own key points, and the topics and stances that each applies to."""
 
 import logging
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from pyspark.sql import SparkSession
@@ -9,18 +9,19 @@ from pyspark.sql import SparkSession
 from kpa_spark.config import Input
 from kpa_spark.errors import InputError
 from kpa_spark.io.columns import Wanted
+from kpa_spark.io.groups import check_topics, usual_spellings, with_groups
 from kpa_spark.io.reader import Table, collect_table, name_of
-from kpa_spark.io.stances import STANCE_HINT, STANCES
 from kpa_spark.models.key_point import KeyPoint, generated_id
 
 log = logging.getLogger(__name__)
 
 MAX_LENGTH = 1000
+NAMES = ("key_point", "key_points", "key_point_text", "text")
 
 
 def read_key_points(spark: SparkSession, table: Table, settings: Input) -> list[KeyPoint]:
     columns = {
-        "key_point": Wanted(("key_point", "key_points", "text"), required=True),
+        "key_point": Wanted(NAMES, required=True),
         "key_point_id": Wanted(("key_point_id", "kp_id", "id")),
         "topic": Wanted(("topic", settings.topic_column or "topic")),
         "stance": Wanted(("stance", settings.stance_column or "stance")),
@@ -28,16 +29,17 @@ def read_key_points(spark: SparkSession, table: Table, settings: Input) -> list[
     }
     points: list[KeyPoint] = []
     earlier: dict[str, list[tuple[int, KeyPoint]]] = defaultdict(list)
-    for row in collect_table(spark, table, columns).to_dict("records"):
+    if (rows := collect_table(spark, table, columns)).empty:
+        where = name_of(table)
+        raise InputError(f"There are no key points in {where}. Add one per row, below the header.")
+    for row in with_groups(rows, settings.stance_zero).to_dict("records"):
         place, wording = f"{row['file']}, line {row['line']}", row["key_point"]
         if not 0 < len(wording) <= MAX_LENGTH:
             raise InputError(
                 f"{place}: the key point is empty or over {MAX_LENGTH:,} characters. Write a short "
                 "one or remove the row."
             )
-        if row["stance"] and row["stance"].lower() not in STANCES:
-            raise InputError(f"{place}: unknown stance {row['stance']!r}; {STANCE_HINT}.")
-        topic, stance = " ".join(row["topic"].split()), STANCES.get(row["stance"].lower(), "")
+        topic, stance = row["topic"], row["stance"]
         point_id = row["key_point_id"] or generated_id(topic, stance, wording)
         point = KeyPoint(topic, stance, point_id, wording, row["parent_id"] or None)
         # A summary repeats a key point that applied to several topics or stances.
@@ -49,23 +51,20 @@ def read_key_points(spark: SparkSession, table: Table, settings: Input) -> list[
                 )
         earlier[point_id].append((row["line"], point))
         points.append(point)
-    if not points:
-        where = name_of(table)
-        raise InputError(f"There are no key points in {where}. Add one per row, below the header.")
     return points
 
 
-def check_topics(points: Sequence[KeyPoint], topics: Sequence[str]) -> None:
-    named = {point.topic for point in points}
-    if named and "" not in named and named.isdisjoint(topics):
-        raise InputError(
-            f"The key points are for no topic in the input: they have {min(named)!r}, and the "
-            f"input has {repr(topics[0]) if topics[0] else 'none'}. Spell the topics alike, pass "
-            "--topic, or empty the key points' topic column to use them for every topic."
-        )
+def for_topics(points: Sequence[KeyPoint], topics: list[str], check: bool = True) -> list[KeyPoint]:
+    """With their topics as the input spells them."""
+    usual = usual_spellings(Counter(point.topic for point in points), topics)
+    if check:
+        check_topics(usual.values(), topics, "key points")
+    return [point._replace(topic=usual[point.topic]) for point in points]
 
 
-def assign(points: Sequence[KeyPoint], groups: Iterable[tuple[str, str]]) -> list[KeyPoint]:
+def assign(
+    points: Sequence[KeyPoint], groups: Iterable[tuple[str, str]], check: bool = True
+) -> list[KeyPoint]:
     """A copy of each key point for every topic and stance that it applies to.
 
     A key point whose own topic and stance the input has applies there alone. Otherwise an empty
@@ -88,9 +87,10 @@ def assign(points: Sequence[KeyPoint], groups: Iterable[tuple[str, str]]) -> lis
         ]
         for point in fitting or ([] if stance else offered):
             assigned[topic, stance, point.key_point_id] = point._replace(topic=topic, stance=stance)
-    if points and not assigned:
+    if check and points and not assigned:
         raise InputError("The key points are for no stance in the input. Correct their stances.")
-    if unused := {point.key_point_id for point in points} - {key[2] for key in assigned}:
+    unused = {point.key_point_id for point in points} - {key[2] for key in assigned}
+    if check and unused:
         log.warning(
             "%d key points are for a topic or stance that has no arguments, such as %s.",
             len(unused),

@@ -8,16 +8,17 @@ from pyspark.sql import SparkSession
 
 from kpa_spark.config import Input
 from kpa_spark.errors import InputError
+from kpa_spark.io.arguments import ID_NAMES, TEXT_NAMES
 from kpa_spark.io.columns import Wanted
 from kpa_spark.io.datasets import read_rows, require
 from kpa_spark.io.files import Files
-from kpa_spark.io.key_points import read_key_points
-from kpa_spark.io.stances import STANCE_HINT, STANCES
+from kpa_spark.io.groups import with_groups
+from kpa_spark.io.key_points import for_topics, read_key_points
 from kpa_spark.models.key_point import generated_id
 
 PAIR = ["arg_id", "key_point_id"]
 _COLUMNS = ["topic", "stance", "arg_id", "text", "key_point_id", "key_point", "label"]
-_TEXT = Wanted(("argument", "text", "comment", "sentence"), required=True)
+_TEXT = Wanted((*TEXT_NAMES, "sentence"), required=True)
 _LABEL = Wanted(("label", "match"), required=True)
 _GROUP = {"topic": Wanted(("topic",)), "stance": Wanted(("stance",))}
 _WORDS = {"yes": "1", "true": "1", "match": "1", "no": "0", "false": "0", "no match": "0"}
@@ -61,10 +62,11 @@ def _three_files(
 ) -> pd.DataFrame:
     """Every pair of a topic and stance counts, and one that has no label is undecided."""
     ids = {name: Wanted((name,), required=True) for name in PAIR}
-    columns = {"arg_id": ids["arg_id"], "text": _TEXT}
+    columns = {"arg_id": Wanted(ID_NAMES, required=True), "text": _TEXT}
     arguments = with_groups(read_rows(spark, arguments_file, columns | _GROUP))
     require(arguments, ~arguments["arg_id"].duplicated(), "duplicate arg_id; make it unique")
-    points = pd.DataFrame(read_key_points(spark, [key_points_file], Input()))
+    given = read_key_points(spark, [key_points_file], Input())
+    points = pd.DataFrame(for_topics(given, list(arguments["topic"].unique()), check=False))
     pairs = arguments.merge(points, on=list(_GROUP))
     if pairs.empty:
         raise InputError(
@@ -77,12 +79,6 @@ def _three_files(
     known = labels.set_index(PAIR).index.isin(pairs.set_index(PAIR).index)
     require(labels, pd.Series(known, labels.index), "no such pair in one topic; correct its ids")
     return pairs.merge(labels[[*PAIR, "label"]], on=PAIR, how="left")
-
-
-def with_groups(table: pd.DataFrame) -> pd.DataFrame:
-    stances = table["stance"].str.lower().map(STANCES | {"": ""})
-    require(table, stances.notna(), f"unknown stance; {STANCE_HINT}")
-    return table.assign(stance=stances, topic=table["topic"].str.split().str.join(" "))
 
 
 def _with_labels(table: pd.DataFrame) -> pd.DataFrame:

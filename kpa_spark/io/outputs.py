@@ -1,20 +1,28 @@
 """The files of a run folder."""
 
+import io
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.io.cells import csv_text
+from kpa_spark.io.results import UNMASKED_SUMMARY
 from kpa_spark.io.run_folder import RunFolder
+from kpa_spark.text.redaction import redact_all
 
 log = logging.getLogger(__name__)
 
 # Larger tables are written as Parquet only, since a single file passes through the driver.
 MAX_CSV_ROWS = 50_000
+MAX_CSV_CHARACTERS = 100_000_000
 MAX_JSON_PAIRS = 1_000_000
 
 SUMMARY_COLUMNS = {
@@ -27,6 +35,7 @@ SUMMARY_COLUMNS = {
     "share": "double",
     "share_low": "double",
     "share_high": "double",
+    "estimated": "boolean",
     "distinct_count": "long",
     "distinct_share": "double",
     "parent_id": "string",
@@ -43,85 +52,95 @@ _GROUP = ["topic", "stance"]
 _PLACE = ["file", "line"]
 
 
-def add_summary(folder: RunFolder, summary: pd.DataFrame, quotes: int) -> None:
-    summary = summary.assign(**{name: None for name in SUMMARY_COLUMNS if name not in summary})
-    rows = summary[list(SUMMARY_COLUMNS)].to_dict("records")
-    folder.add_text("summary.json", json.dumps(rows, indent=2, ensure_ascii=False) + "\n")
-    flat = summary[[name for name in SUMMARY_COLUMNS if name != "quotes"]].copy()
+@dataclass(frozen=True)
+class Outputs:
+    folder: RunFolder
+    redact: bool
+
+    def add_summary(self, summary: pd.DataFrame, quotes: int) -> None:
+        summary = summary.assign(**{name: None for name in SUMMARY_COLUMNS if name not in summary})
+        rows = summary[list(SUMMARY_COLUMNS)].to_dict("records")
+        if self.redact:
+            content = io.BytesIO()
+            pq.write_table(pa.Table.from_pylist(rows), content)
+            self.folder.add_file(UNMASKED_SUMMARY, content.getvalue())
+        text = json.dumps(self._masked(rows), indent=2, ensure_ascii=False)
+        self.folder.add_file("summary.json", text + "\n")
+        self.add_csv("summary.csv", flat_summary(rows, quotes))
+
+    def add_csv(self, name: str, table: pd.DataFrame) -> None:
+        self._add_rows(name, list(table), table.itertuples(index=False))
+
+    def add_arguments(self, arguments: DataFrame, matches: DataFrame) -> None:
+        columns = ["arg_id", "text", *_GROUP]
+        self.folder.add_table(
+            "arguments", arguments.select(*columns, "stance_inferred", "text_id", "subset", *_PLACE)
+        )
+        self.folder.add_table(
+            "matches",
+            matches.select("arg_id", "key_point_id", "score", "sentence", "start", "end", *_GROUP),
+        )
+        unmatched = arguments.join(matches, "arg_id", "anti").select(*columns, *_PLACE)
+        self._add_both_ways("unmatched", unmatched, _PLACE)
+
+    def add_rejects(self, rejects: DataFrame) -> None:
+        stance = F.col("given_stance").alias("stance")
+        table = rejects.select(*_PLACE, "reason", "arg_id", "text", "topic", stance)
+        self._add_both_ways("rejects", table, _PLACE)
+
+    def add_warrant_rejects(self, rejects: DataFrame) -> None:
+        texts = ["claim", "given_reason", "warrant", "warrant0", "warrant1"]
+        table = rejects.select(*_PLACE, "reason", "id", *texts, "raw")
+        self._add_both_ways("rejects", table, _PLACE)
+
+    def add_choices(self, choices: DataFrame) -> DataFrame:
+        return self._add_both_ways("choices", choices, _PLACE, ["id", "choice", "score0", "score1"])
+
+    def add_ranking(self, ranking: DataFrame) -> None:
+        self._add_both_ways("ranking", ranking, ["claim", "reason", "rank", *_PLACE])
+
+    def add_predictions(self, scores: DataFrame) -> None:
+        table = self.folder.add_table(
+            "predictions", scores.select("arg_id", "key_point_id", "score")
+        )
+        if table.count() > MAX_JSON_PAIRS:
+            log.warning(f"Over {MAX_JSON_PAIRS:,} pairs: predictions/ is written as Parquet only.")
+            return
+        predictions: dict[str, dict[str, float]] = {}
+        for arg_id, key_point_id, score in sorted(table.collect()):
+            predictions.setdefault(arg_id, {})[key_point_id] = score
+        self.folder.add_file("predictions.json", json.dumps(predictions, ensure_ascii=False) + "\n")
+
+    def add_track2_key_points(self, summary: pd.DataFrame) -> None:
+        sides = [{"pro": 1, "con": -1}.get(stance, 0) for stance in summary["stance"]]
+        table = summary[["key_point_id", "key_point", "topic"]].assign(stance=sides)
+        self.add_csv("key_points.csv", table)
+
+    def _add_both_ways(
+        self, name: str, table: DataFrame, order: Sequence[str], in_csv: Sequence[str] = ()
+    ) -> DataFrame:
+        written, columns = self.folder.add_table(name, table), in_csv or table.columns
+        size = F.sum(F.length(F.concat_ws("", *columns)))
+        [(count, characters)] = written.agg(F.count("*"), size).collect()
+        if count > MAX_CSV_ROWS or (characters or 0) > MAX_CSV_CHARACTERS:
+            log.warning(f"With {count:,} rows, {name}/ is too large for CSV, and is Parquet only.")
+        else:
+            found = written.select(*dict.fromkeys([*order, *columns])).collect() if count else []
+            rows = sorted(found, key=lambda row: [row[column] for column in order])
+            self._add_rows(f"{name}.csv", columns, ([row[c] for c in columns] for row in rows))
+        return written
+
+    def _add_rows(self, name: str, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        self.folder.add_file(name, csv_text(columns, map(self._masked, map(list, rows))))
+
+    def _masked(self, value: Any) -> Any:
+        return redact_all(value) if self.redact else value
+
+
+def flat_summary(rows: Sequence[Any], quotes: int) -> pd.DataFrame:
+    """With a column for each quote."""
+    flat = pd.DataFrame(rows, columns=list(SUMMARY_COLUMNS), dtype=object)
+    found = flat.pop("quotes")
     for at in range(quotes):
-        texts = [found[at]["sentence"] if at < len(found) else "" for found in summary["quotes"]]
-        flat[f"quote_{at + 1}"] = texts
-    add_csv(folder, "summary.csv", flat)
-
-
-def add_csv(folder: RunFolder, name: str, table: pd.DataFrame) -> None:
-    folder.add_text(name, csv_text(list(table), table.itertuples(index=False)))
-
-
-def add_arguments(folder: RunFolder, arguments: DataFrame, matches: DataFrame) -> None:
-    columns = ["arg_id", "text", *_GROUP]
-    folder.add_table(
-        "arguments", arguments.select(*columns, "stance_inferred", "text_id", "subset", *_PLACE)
-    )
-    folder.add_table(
-        "matches",
-        matches.select("arg_id", "key_point_id", "score", "sentence", "start", "end", *_GROUP),
-    )
-    unmatched = arguments.join(matches, "arg_id", "anti").select(*columns, *_PLACE)
-    _add_both_ways(folder, "unmatched", unmatched, _PLACE)
-
-
-def add_rejects(folder: RunFolder, rejects: DataFrame) -> None:
-    stance = F.col("given_stance").alias("stance")
-    table = rejects.select(*_PLACE, "reason", "arg_id", "text", "topic", stance)
-    _add_both_ways(folder, "rejects", table, _PLACE)
-
-
-def add_warrant_rejects(folder: RunFolder, rejects: DataFrame) -> None:
-    texts = ["claim", "given_reason", "warrant", "warrant0", "warrant1"]
-    _add_both_ways(
-        folder, "rejects", rejects.select(*_PLACE, "reason", "id", *texts, "raw"), _PLACE
-    )
-
-
-def add_choices(folder: RunFolder, choices: DataFrame) -> DataFrame:
-    return _add_both_ways(folder, "choices", choices, _PLACE, ["id", "choice", "score0", "score1"])
-
-
-def add_ranking(folder: RunFolder, ranking: DataFrame) -> None:
-    _add_both_ways(folder, "ranking", ranking, ["claim", "reason", "rank", *_PLACE])
-
-
-def add_predictions(folder: RunFolder, scores: DataFrame) -> None:
-    table = scores.select("arg_id", "key_point_id", "score")
-    folder.add_table("predictions", table)
-    if table.count() > MAX_JSON_PAIRS:
-        log.warning(f"Over {MAX_JSON_PAIRS:,} pairs: predictions/ is written as Parquet only.")
-        return
-    predictions: dict[str, dict[str, float]] = {}
-    for arg_id, key_point_id, score in sorted(table.collect()):
-        predictions.setdefault(arg_id, {})[key_point_id] = score
-    folder.add_text("predictions.json", json.dumps(predictions, ensure_ascii=False) + "\n")
-
-
-def add_track2_key_points(folder: RunFolder, summary: pd.DataFrame) -> None:
-    sides = [{"pro": 1, "con": -1}.get(stance, 0) for stance in summary["stance"]]
-    table = summary[["key_point_id", "key_point", "topic"]].assign(stance=sides)
-    add_csv(folder, "key_points.csv", table)
-
-
-def _add_both_ways(
-    folder: RunFolder,
-    name: str,
-    table: DataFrame,
-    order: Sequence[str],
-    in_csv: Sequence[str] = (),
-) -> DataFrame:
-    written, columns = folder.add_table(name, table), in_csv or table.columns
-    if written.count() > MAX_CSV_ROWS:
-        log.warning(f"Over {MAX_CSV_ROWS:,} rows: {name}/ is written as Parquet only.")
-    else:
-        rows = sorted(written.collect(), key=lambda row: [row[column] for column in order])
-        cells = ([row[column] for column in columns] for row in rows)
-        folder.add_text(f"{name}.csv", csv_text(columns, cells))
-    return written
+        flat[f"quote_{at + 1}"] = [some[at]["sentence"] if at < len(some) else "" for some in found]
+    return flat

@@ -1,15 +1,13 @@
 """The one way in: any supported table, as text columns with each row's place.
 
 The result has the columns `file, line, problem, raw` and one for each wanted column. A row that
-could not be parsed has a `problem` and its `raw` text. For Parquet and for a DataFrame, `line` is
-the row's number.
+could not be parsed has a `problem` and its `raw` text. For Parquet, a catalog's table and a
+DataFrame, `line` is the row's number.
 """
 
-from collections.abc import Iterator, Sequence
-from functools import partial, reduce
-from itertools import groupby, islice
-from operator import itemgetter
-from urllib.parse import unquote
+from collections.abc import Sequence
+from functools import reduce
+from typing import TypeGuard
 
 import pandas as pd
 from py4j.protocol import Py4JJavaError
@@ -18,14 +16,16 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.errors import InputError
-from kpa_spark.io.columns import Columns, locate, locate_all
+from kpa_spark.io.columns import Columns, locate_all
 from kpa_spark.io.files import Files, literal, shown
-from kpa_spark.io.records import decode, delimited_records, json_records
+from kpa_spark.io.parsing import read_text_files, read_workbooks, row_schema
+from kpa_spark.io.records import storable
 from kpa_spark.io.sources import Source, find_sources
 
-Table = DataFrame | Sequence[str]
+Frame = DataFrame | pd.DataFrame
+Table = Frame | Sequence[str]
 _DATAFRAME = "the DataFrame"
-_ROWS_PER_BATCH = 5000
+_CATALOG = "table:"
 
 
 def read_table(
@@ -33,28 +33,31 @@ def read_table(
     table: Table,
     columns: Columns,
     given_format: str | None = None,
-    skip: str | None = None,
-    txt_format: str | None = None,
+    skip: Sequence[str] = (),
 ) -> DataFrame:
-    """`txt_format` is that of a file that is named by itself and ends in .txt."""
+    if isinstance(table, pd.DataFrame):
+        return _read_pandas(spark, table, columns)
     if isinstance(table, DataFrame):
-        return _picked(table, columns, _DATAFRAME, F.lit(_DATAFRAME), _row_number(table))
-    sources = find_sources(Files(spark), table, given_format, skip, txt_format)
+        return _read_frame(table, columns, _DATAFRAME)
+    in_catalog = [name for name in table if name.startswith(_CATALOG)]
+    paths = [name for name in table if name not in in_catalog]
+    sources = find_sources(Files(spark), paths, given_format, skip)
     parquet: dict[str, list[Source]] = {}
     for source in sources:
         if source.format == "parquet":
             parquet.setdefault(source.root or source.path, []).append(source)
-    parts = [_read_parquet(spark, group, columns) for group in parquet.values()]
-    if texts := [source for source in sources if source.format != "parquet"]:
-        parts.append(_read_text(spark, texts, columns))
+    parts = [_read_frame(_from_catalog(spark, name), columns, name) for name in in_catalog]
+    parts += [_read_parquet(spark, group, columns) for group in parquet.values()]
+    if books := [source for source in sources if source.format == "xlsx"]:
+        parts.append(read_workbooks(spark, books, columns))
+    if texts := [source for source in sources if source.format not in ("parquet", "xlsx")]:
+        parts.append(read_text_files(spark, texts, columns))
     return reduce(DataFrame.unionByName, parts)
 
 
-def collect_table(
-    spark: SparkSession, table: Table, columns: Columns, txt_format: str | None = None
-) -> pd.DataFrame:
+def collect_table(spark: SparkSession, table: Table, columns: Columns) -> pd.DataFrame:
     """A small table on the driver, in file order. Here a row that cannot be parsed is an error."""
-    read = read_table(spark, table, columns, txt_format=txt_format)
+    read = read_table(spark, table, columns)
     rows = pd.DataFrame(read.collect(), columns=read.columns).sort_values(["file", "line"])
     for row in rows.dropna(subset="problem").itertuples():
         raise InputError(f"{row.file}, line {row.line}: {row.problem}. Correct that line.")
@@ -62,8 +65,49 @@ def collect_table(
     return cells.assign(file=rows["file"], line=rows["line"])[(cells != "").any(axis=1)]
 
 
+def is_frame(value: object) -> TypeGuard[Frame]:
+    return isinstance(value, DataFrame | pd.DataFrame)
+
+
 def name_of(table: Table) -> str:
-    return _DATAFRAME if isinstance(table, DataFrame) else ", ".join(table)
+    return _DATAFRAME if is_frame(table) else ", ".join(table)
+
+
+def _read_pandas(spark: SparkSession, table: pd.DataFrame, columns: Columns) -> DataFrame:
+    """Cell by cell, since Spark cannot take a column of mixed types."""
+
+    def as_text(cell: object) -> str | None:
+        if pd.api.types.is_scalar(cell) and pd.isna(cell):
+            return None
+        return storable(str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
+
+    if table.index.name is not None and table.index.name not in table:
+        table = table.reset_index()
+    positions = locate_all(columns, list(map(str, table.columns)), _DATAFRAME)
+    cells = [
+        map(as_text, table.iloc[:, positions[role]]) if role in positions else [None] * len(table)
+        for role in columns
+    ]
+    rows = [(_DATAFRAME, n, None, None, *row) for n, row in enumerate(zip(*cells, strict=True), 1)]
+    return spark.createDataFrame(rows, row_schema(columns))
+
+
+def _read_frame(table: DataFrame, columns: Columns, name: str) -> DataFrame:
+    return _picked(table, columns, name, F.lit(name), _row_number(table))
+
+
+def _from_catalog(spark: SparkSession, name: str) -> DataFrame:
+    try:
+        return spark.table(name.removeprefix(_CATALOG))
+    except PySparkException as error:
+        raise InputError(
+            f"Cannot read {name}: {str(error).strip().splitlines()[0]} Check the name, and start "
+            "the job with spark-submit and the settings of your catalog."
+        ) from error
+
+
+def column_named(name: str) -> Column:
+    return F.col("`" + name.replace("`", "``") + "`")
 
 
 def _read_parquet(spark: SparkSession, sources: list[Source], columns: Columns) -> DataFrame:
@@ -90,7 +134,7 @@ def _picked(
 
     def as_text(position: int) -> Column:
         name, kind = table.dtypes[position]
-        column = F.col("`" + name.replace("`", "``") + "`")
+        column = column_named(name)
         if kind not in ("float", "double"):
             return column.cast("string")
         # pandas stores whole numbers as floats once one is missing, and the missing one as NaN.
@@ -115,56 +159,3 @@ def _row_number(table: DataFrame) -> Column:
     # The id's lower 33 bits count the rows within the partition.
     within = F.monotonically_increasing_id() % (1 << 33)
     return within + (F.create_map(*starts)[F.spark_partition_id()] if starts else F.lit(1))
-
-
-def _read_text(spark: SparkSession, sources: list[Source], columns: Columns) -> DataFrame:
-    # Spark unpacks and splits the files. Cast to binary, their bytes are still as they were.
-    lines = spark.read.text([literal(source.path) for source in sources], lineSep="\n").select(
-        F.col("_metadata.file_path").alias("file"),
-        F.col("_metadata.file_block_start").alias("block"),
-        F.monotonically_increasing_id().alias("order"),
-        F.col("value").cast("binary").alias("bytes"),
-    )
-    schema = "file string, line long, problem string, raw string, "
-    schema += ", ".join(f"{role} string" for role in columns)
-    by_path = {_key(source.path): source for source in sources}
-    return (
-        lines.repartition(min(len(sources), 4 * spark.sparkContext.defaultParallelism), "file")
-        .sortWithinPartitions("file", "block", "order")
-        .mapInPandas(partial(_parse, sources=by_path, columns=columns), schema)
-    )
-
-
-def _key(path: str) -> str:
-    """`file:/a` and `file:///a` are one file."""
-    scheme, _, rest = path.partition(":")
-    return f"{scheme}:{rest.lstrip('/')}"
-
-
-def _parse(
-    batches: Iterator[pd.DataFrame], sources: dict[str, Source], columns: Columns
-) -> Iterator[pd.DataFrame]:
-    lines = (line for batch in batches for line in zip(batch["file"], batch["bytes"], strict=True))
-    for uri, chunks in groupby(lines, key=itemgetter(0)):
-        rows = _rows(sources[_key(unquote(uri))], (bytes(chunk) for _, chunk in chunks), columns)
-        while batch := list(islice(rows, _ROWS_PER_BATCH)):
-            yield pd.DataFrame(batch, columns=["file", "line", "problem", "raw", *columns])
-
-
-def _rows(source: Source, chunks: Iterator[bytes], columns: Columns) -> Iterator[list[object]]:
-    where = shown(source.path)
-    folders = source.path.removeprefix(source.root or source.path).split("/")[:-1]
-    pairs = [folder.split("=", 1) for folder in folders if "=" in folder]
-    positions = locate(columns, [name for name, _ in pairs], where)
-    fixed = {role: _folder_value(pairs[at][1]) for role, at in positions.items()}
-    rest = {role: wanted for role, wanted in columns.items() if role not in fixed}
-    if source.format == "jsonl":
-        records = json_records(decode(chunks), rest, where)
-    else:
-        records = delimited_records(decode(chunks), rest, where, tabs=source.format == "tsv")
-    for line, values, problem, raw in records:
-        yield [where, line, problem, raw, *map((values | fixed).get, columns)]
-
-
-def _folder_value(text: str) -> str | None:
-    return None if text == "__HIVE_DEFAULT_PARTITION__" else unquote(text)

@@ -11,6 +11,10 @@ from kpa_spark.errors import InputError
 
 log = logging.getLogger(__name__)
 
+# Sound files have any number of such rows.
+_ORDINARY_REASONS = ("empty ", "rejected by", "not English")
+_FEW_ROWS = 20
+
 
 def tidy(name: str) -> Column:
     return F.trim(F.regexp_replace(F.coalesce(name, F.lit("")), r"(?U)\s+", " "))
@@ -20,7 +24,7 @@ def filled(value: Column, otherwise: Column) -> Column:
     return F.when(value != "", value).otherwise(otherwise)
 
 
-def filled_id(content: Sequence[str], order: Sequence[str]) -> Column:
+def filled_id(content: Sequence[Column | str], order: Sequence[str]) -> Column:
     """The column `id`, or one made of the row's content, which survives sorting and new rows."""
     digest = F.substring(F.md5(F.to_json(F.struct("id", *content))), 1, 16)
     repeat = F.row_number().over(Window.partitionBy(digest).orderBy(*order))
@@ -56,6 +60,18 @@ def row_counts(groups: list[Row], fix: str) -> dict[str, int]:
     return {"rows_read": read, "rows_kept": kept, "rows_rejected": read - kept}
 
 
+def check_readable(groups: list[Row], most: float, fix: str) -> None:
+    """Many rows that cannot be read mean a damaged file, whose rest would be a skewed sample."""
+    broken = [g for g in groups if g.reason and not g.reason.startswith(_ORDINARY_REASONS)]
+    count, read = (sum(group.rows for group in some) for some in (broken, groups))
+    if count > max(_FEW_ROWS, most * read):
+        raise InputError(
+            f"{count:,} of {read:,} rows cannot be read, which is over {most:.0%}: "
+            f"{broken[0].reason}. {first_place(broken[0])} Correct them, {fix}, or raise "
+            "--max-unreadable."
+        )
+
+
 def first_place(group: Row) -> str:
     return f"The first is in {group.place.file}, line {group.place.line}."
 
@@ -64,7 +80,8 @@ def no_usable_rows(groups: list[Row], fix: str) -> InputError:
     if not groups:
         return InputError("The input has no rows. Give a table with a header and a text per row.")
     top = groups[0]
+    count = sum(group.rows for group in groups if group.reason == top.reason)
     return InputError(
-        f"The input has no usable rows. {top.rows:,} were rejected for this reason: {top.reason} "
+        f"The input has no usable rows. {count:,} were rejected for this reason: {top.reason} "
         f"(first in {top.place.file}, line {top.place.line}). Correct them, or {fix}."
     )

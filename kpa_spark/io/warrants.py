@@ -1,7 +1,6 @@
 """Tables of warrants: to be scored, to learn from, or as candidates for a summary."""
 
 import logging
-from collections.abc import Sequence
 
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
@@ -11,7 +10,7 @@ from kpa_spark.config import Input, Settings, WarrantInput
 from kpa_spark.errors import InputError
 from kpa_spark.io.columns import Columns, Wanted
 from kpa_spark.io.datasets import read_rows, require
-from kpa_spark.io.labels import with_groups
+from kpa_spark.io.groups import check_topics, with_groups
 from kpa_spark.io.reader import Table, collect_table, name_of, read_table
 from kpa_spark.io.rows import filled_id, tidy
 
@@ -19,8 +18,6 @@ log = logging.getLogger(__name__)
 
 MAX_LENGTH = 10_000
 TEXTS = ["claim", "reason", "warrant", "warrant0", "warrant1"]
-# As ARCT's files have it.
-_TXT_FORMAT = "tsv"
 _LABEL_HINT = "write 0 or 1, for the right warrant"
 
 
@@ -29,7 +26,7 @@ def read_warrant_rows(
 ) -> DataFrame:
     """Rows of one `warrant`, or of two, where that is null. `problem` is null for a usable row."""
     columns = _columns(settings.warrant_input, settings.input.id_column)
-    rows = read_table(spark, table, columns, settings.input.format, skip, _TXT_FORMAT)
+    rows = read_table(spark, table, columns, settings.input.format, [skip])
     two = F.col("warrant0").isNotNull() | F.col("warrant1").isNotNull()
     read = {"claim": F.lit(True), "reason": F.lit(True), "warrant": ~two}
     texts = {name: F.when(read.get(name, two), tidy(name)) for name in TEXTS}
@@ -61,7 +58,7 @@ def read_choices(spark: SparkSession, path: str) -> pd.DataFrame:
     texts = [name for name in TEXTS if name != "warrant"]
     wanted = {name: Wanted(columns[name].names, required=True) for name in [*texts, "label"]}
     debate = Wanted(("debate", "debateTitle", "topic"))
-    rows = read_rows(spark, path, wanted | {"debate": debate}, _TXT_FORMAT)
+    rows = read_rows(spark, path, wanted | {"debate": debate})
     for name in texts:
         rows[name] = rows[name].str.split().str.join(" ")
         require(rows, rows[name] != "", f"the {name} is empty; fill it in or remove the row")
@@ -72,7 +69,7 @@ def read_choices(spark: SparkSession, path: str) -> pd.DataFrame:
 
 
 def read_candidates(
-    spark: SparkSession, table: Table, settings: Input, topics: Sequence[str]
+    spark: SparkSession, table: Table, settings: Input, topics: list[str]
 ) -> list[tuple[str, str, str]]:
     """Each candidate's topic, stance and text. An empty topic or stance stands for all."""
     columns = {
@@ -80,28 +77,19 @@ def read_candidates(
         "stance": Wanted(("stance", settings.stance_column or "stance")),
         "warrant": Wanted(("warrant", "warrants", "text"), required=True),
     }
-    rows = collect_table(spark, table, columns, _TXT_FORMAT)
+    rows = collect_table(spark, table, columns)
     if rows.empty:
         raise InputError(f"There are no warrants in {name_of(table)}. Add one per row.")
     problem = f"the warrant is empty or over {MAX_LENGTH:,} characters; correct or remove the row"
     require(rows, rows["warrant"].str.len().between(1, MAX_LENGTH), problem)
     spaced = rows["warrant"].str.split().str.join(" ")
-    rows = with_groups(rows).assign(warrant=spaced)[list(columns)]
-    _check_topics(rows, topics)
-    return sorted(set(rows.itertuples(index=False, name=None)))
-
-
-def _check_topics(candidates: pd.DataFrame, topics: Sequence[str]) -> None:
-    unused = ~candidates["topic"].isin(["", *topics])
-    if unused.all():
-        raise InputError(
-            f"The warrants are for no topic in the input: they have {min(candidates['topic'])!r}, "
-            f"and the input has {repr(topics[0]) if topics[0] else 'none'}. Spell the topics "
-            "alike, or pass --topic."
+    rows = with_groups(rows, settings.stance_zero, topics).assign(warrant=spaced)[list(columns)]
+    check_topics(rows["topic"], topics, "warrants")
+    if len(unused := rows["topic"][~rows["topic"].isin(["", *topics])]):
+        log.warning(
+            f"{len(unused):,} warrants are for a topic with no arguments, as {min(unused)!r}."
         )
-    if unused.any():
-        example = min(candidates["topic"][unused])
-        log.warning(f"{unused.sum():,} warrants are for a topic with no arguments, as {example!r}.")
+    return sorted(set(rows.itertuples(index=False, name=None)))
 
 
 def _columns(settings: WarrantInput, id_column: str | None) -> Columns:

@@ -1,5 +1,6 @@
 """A logistic blend that puts several signals on one scale of probability."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,6 +23,10 @@ class Blend:
 
     def probability(self, signals: Any) -> np.ndarray:
         return 1 / (1 + np.exp(-np.asarray(self.logit(signals), dtype=float)))
+
+
+def log_odds(probability: float) -> float:
+    return math.log(probability / (1 - probability))
 
 
 def rivals(cosines: np.ndarray, sided: bool = True) -> np.ndarray:

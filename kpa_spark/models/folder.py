@@ -44,7 +44,7 @@ class ModelFolder:
 
 
 def open_model(name: str, *kinds: str) -> ModelFolder:
-    """The shipped model or the folder called `name`, checked to be of one of `kinds`."""
+    """The shipped model or the folder called `name`, checked to be of one of `kinds`, if any."""
     shipped = name.isidentifier() and (_SHIPPED / name).is_dir()
     path = _SHIPPED / name if shipped else Path(name).absolute()
     try:
@@ -60,9 +60,13 @@ def open_model(name: str, *kinds: str) -> ModelFolder:
             f"Cannot load the model {name!r}: {error}. Name a folder written by `kpa train`, "
             f"which holds {SPEC_FILE} and {WEIGHTS_FILE}."
         ) from error
-    if kind not in kinds:
+    if kinds and kind not in kinds:
         raise InputError(f"{name} holds a {kind} model. Name a {' or '.join(kinds)} model.")
     return ModelFolder(name if shipped else str(path), shipped, kind, base, digest[:16])
+
+
+def shipped_names() -> list[str]:
+    return sorted(spec.parent.name for spec in _SHIPPED.glob(f"*/{SPEC_FILE}"))
 
 
 def write_spec(path: Path, spec: dict[str, Any]) -> None:

@@ -3,14 +3,14 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-_Z = 1.959964
+Z = 1.959964
 
 
 def wilson(count: ArrayLike, total: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The 95% Wilson interval of count / total."""
     k, n = np.asarray(count, dtype=float), np.asarray(total, dtype=float)
-    centre = (k + _Z**2 / 2) / (n + _Z**2)
-    half = _Z * np.sqrt(k * (n - k) / n + _Z**2 / 4) / (n + _Z**2)
+    centre = (k + Z**2 / 2) / (n + Z**2)
+    half = Z * np.sqrt(k * (n - k) / n + Z**2 / 4) / (n + Z**2)
     return np.clip(centre - half, 0, k / n), np.clip(centre + half, k / n, 1)
 
 

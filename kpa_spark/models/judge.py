@@ -1,5 +1,6 @@
 """The matcher turned on key points themselves, to merge and to nest them."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -29,7 +30,7 @@ class Judge:
         cross_encoder: "CrossEncoder | None",
     ) -> None:
         self.topic, self.sided = topic, sided
-        self._matcher, self._encoder, self._cross_encoder = matcher, encoder, cross_encoder
+        self.matcher, self._encoder, self._cross_encoder = matcher, encoder, cross_encoder
         self._vectors: dict[str, np.ndarray] = {}
         self._logits: dict[tuple[str, str], float] = {}
 
@@ -42,35 +43,35 @@ class Judge:
         self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]
     ) -> np.ndarray:
         """The probability that each text makes each point, without the cross-encoder."""
-        return self._matcher.pruning.probability(self._signals(texts, vectors, points))
+        return self.matcher.pruning.probability(self._signals(texts, vectors, points))
 
     def closest_score(
         self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]
     ) -> np.ndarray:
         """Each text's final score for its closest point, in a group without sides."""
         signals = self._signals(texts, vectors, points)
-        best = self._matcher.pruning.logit(signals).argmax(axis=1)
+        best = self.matcher.pruning.logit(signals).argmax(axis=1)
         signals = {name: values[np.arange(len(texts)), best] for name, values in signals.items()}
         signals["rival"] = np.full(len(texts), OPEN_RIVAL)
         signals["logit"] = self.read(
             [(text, points[at]) for text, at in zip(texts, best, strict=True)]
         )
-        return (self._matcher.blend or self._matcher.pruning).probability(signals)
+        return (self.matcher.blend or self.matcher.pruning).probability(signals)
 
     def among(self, texts: Sequence[str]) -> np.ndarray:
         """At [i, j], the probability that text i makes key point j; 0 unless they are close."""
         signals = self._signals(texts, self.vectors(texts), texts)
-        cheap = self._matcher.pruning.probability(signals)
+        cheap = self.matcher.pruning.probability(signals)
         np.fill_diagonal(cheap, 0)
         nearest = np.argsort(np.argsort(-cheap, axis=1, kind="stable"), axis=1) < _NEIGHBOURS
         close = (nearest | nearest.T) & (cheap >= _HOPELESS)
-        if self._cross_encoder is None or self._matcher.blend is None:
+        if self._cross_encoder is None or self.matcher.blend is None:
             return cheap * close
 
         pairs = [(texts[first], texts[second]) for first, second in np.argwhere(close)]
         signals |= {"logit": np.zeros(cheap.shape), "rival": np.full(cheap.shape, OPEN_RIVAL)}
         signals["logit"][close] = self.read(pairs)
-        return self._matcher.blend.probability(signals) * close
+        return self.matcher.blend.probability(signals) * close
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """The cross-encoder's logit for each text and key point; 0 where there is no such model."""
@@ -84,15 +85,14 @@ class Judge:
 
     def prompt(self, point: str) -> str:
         """The key point as the cross-encoder reads it."""
-        return prompt(point, self.topic, self.sided) if self._matcher.reads_topic else point
+        return prompt(point, self.topic, self.sided) if self.matcher.reads_topic else point
 
-    def already_read(self, point: str) -> list[dict[str, object]]:
-        """The texts that have a logit for this key point, which matching need not score again."""
-        return [
-            {"sentence": text, "logit": logit}
-            for (text, other), logit in self._logits.items()
-            if other == self.prompt(point).lower()
-        ]
+    def already_read(self, points: Sequence[str]) -> list[list[dict[str, object]]]:
+        """For each key point, the texts that have a logit, which matching need not score again."""
+        by_prompt = defaultdict(list)
+        for (text, read), logit in self._logits.items():
+            by_prompt[read].append({"sentence": text, "logit": logit})
+        return [by_prompt[self.prompt(point).lower()] for point in points]
 
     def _signals(
         self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]

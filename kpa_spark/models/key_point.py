@@ -15,4 +15,5 @@ class KeyPoint(NamedTuple):
 
 
 def generated_id(topic: str, stance: str, wording: str) -> str:
-    return "kp_" + hashlib.sha256(repr((topic, stance, wording)).encode()).hexdigest()[:10]
+    content = repr((topic.casefold(), stance, wording))
+    return "kp_" + hashlib.sha256(content.encode()).hexdigest()[:10]

@@ -44,6 +44,8 @@ _SAME, _SAME_IF_ALIKE, _LOPSIDED = 0.7, 0.4, 0.3
 # What is left unmatched is clustered again, at a cosine that is this much higher.
 _TIGHTER = 0.07
 _MOST_FLAWS = 1.2
+# A point is new from so many sentences. Where few of them are fresh, it takes several times that.
+_LEAST_NEW, _FRESH_SHARE, _SLOW_GROWTH = 3, 0.25, 3
 
 
 def least_points(settings: Selection) -> int:
@@ -80,6 +82,36 @@ def select(
         scores = _match_scores(names, sample, grain, judge)
     own, _ = _support(scores, sample.weights)
     return list(zip(names, own, strict=True))
+
+
+def extend(
+    sample: Sample,
+    fresh: np.ndarray,
+    earlier: Sequence[str],
+    settings: Selection,
+    judge: Judge,
+    quality: "CrossEncoder",
+) -> list[tuple[Name, float]]:
+    """As `select`, for an earlier run's points. Only `fresh` sentences bring about a new one."""
+    grain = (SIDED if judge.sided else OPEN)[settings.granularity]
+    needed = max(_LEAST_NEW, grain.support * sample.weights.sum())
+    names = list(map(Name, earlier))
+    scores = _match_scores(names, sample, grain, judge)
+
+    def is_news(members: np.ndarray) -> bool:
+        bar = needed if fresh[members].mean() >= _FRESH_SHARE else _SLOW_GROWTH * needed
+        return fresh[members].sum() >= 2 and sample.weights[members].sum() >= bar
+
+    clusters = _clusters(sample, np.flatnonzero(~scores.any(axis=1)), grain.cosine, 0)
+    news = [members for members in clusters if len(members) and is_news(members)]
+    found = name_clusters(news[: grain.most_points], sample, judge, quality)
+    if sound := [name for name in found if name.flaws <= _MOST_FLAWS]:
+        names = _without_repeats(names + sound, judge)
+        scores = _match_scores(names, sample, grain, judge)
+        size = range(len(earlier), settings.max_points or len(names))
+        kept = _worthwhile(names, scores, sample.weights, needed - 1, grain.shared, size)
+        names, scores = [names[at] for at in kept], scores[:, kept]
+    return list(zip(names, _support(scores, sample.weights)[0], strict=True))
 
 
 def _match_scores(names: list[Name], sample: Sample, grain: Grain, judge: Judge) -> np.ndarray:

@@ -1,6 +1,5 @@
 """The models that score warrants, named but not loaded."""
 
-from kpa_spark.errors import InputError
 from kpa_spark.models.folder import ModelFolder, open_model
 from kpa_spark.models.hub import fetch_base
 
@@ -13,15 +12,11 @@ WORD_ENCODERS = {
 
 
 def open_scorer(name: str) -> ModelFolder:
-    if name == "roberta":
-        raise InputError(
-            "No RoBERTa warrant scorer is shipped. Train one with `kpa train warrant-roberta`, "
-            "and name its folder."
-        )
-    return open_model(name, "secovarc", "warrant-cross-encoder")
+    shipped = "warrant_roberta" if name == "roberta" else name
+    return open_model(shipped, "secovarc", "warrant-cross-encoder")
 
 
-def fetch_scorer(folder: ModelFolder) -> None:
+def fetch_model(folder: ModelFolder) -> None:
     if folder.base not in WORD_ENCODERS:
         fetch_base(folder.base)
 

@@ -1,16 +1,14 @@
 """A run's result, for the terminal."""
 
-import csv
-import io
-import json
 import shutil
 import textwrap
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from kpa_spark.io.cells import unguard
 from kpa_spark.io.files import Files
+from kpa_spark.io.results import Rows
+from kpa_spark.report.content import Side, read_content
 from kpa_spark.report.printable import printable
 
 _MOST_GROUPS = 20
@@ -19,18 +17,18 @@ _MOST_DIFFERENCES = 10
 
 
 def describe(files: Files, folder: str, manifest: dict[str, Any]) -> str:
-    points = defaultdict(list)
-    for row in json.loads(files.read_text(f"{folder}/summary.json")):
-        points[row["topic"], row["stance"]].append(row)
-    groups = _read_csv(files, f"{folder}/coverage.csv")
-    lines = []
-    for group in groups[:_MOST_GROUPS]:
-        lines += ["", *_group(group, points[group["topic"], group["stance"]])]
-    if len(groups) > _MOST_GROUPS:
-        lines += ["", f"... and {len(groups) - _MOST_GROUPS:,} more groups in summary.csv"]
-    if "comparison.csv" in manifest["outputs"]:
-        column = manifest["settings"]["output"]["compare_by"]
-        lines += ["", *_differences(_read_csv(files, f"{folder}/comparison.csv"), column)]
+    content = read_content(files, folder, manifest, redacts=False)
+    sides = [side for topic in content.topics for side in topic.sides]
+    lines = [line for side in sides[:_MOST_GROUPS] for line in ("", *_group(side))]
+    if len(sides) > _MOST_GROUPS:
+        lines += ["", f"... and {len(sides) - _MOST_GROUPS:,} more groups in summary.csv"]
+    if column := manifest["settings"]["output"]["compare_by"]:
+        lines += ["", *_differences(content.tables["comparison"], column)]
+    if changes := Counter(row["change"] for row in content.tables["changes"]):
+        moves = ", ".join(
+            f"{changes[kind]:,} {kind}" for kind in ("new", "rising", "falling", "gone")
+        )
+        lines += ["", f"Key points since the previous run: {moves}. See changes.csv"]
     counts = manifest["counts"]
     if scorer := manifest.get("warrant_scorer"):
         found = (
@@ -41,6 +39,7 @@ def describe(files: Files, folder: str, manifest: dict[str, Any]) -> str:
         "",
         f"{counts['rows_read']:,} rows read, {counts['rows_rejected']:,} rejected, "
         f"{counts['arguments_matched']:,} matched. The result is in {folder}",
+        f"To read it, open {folder.rstrip('/')}/report.html",
     ]
     return "\n".join(map(printable, lines))
 
@@ -61,11 +60,33 @@ def describe_warrants(folder: str, manifest: dict[str, Any]) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _group(group: dict[str, str], points: list[dict[str, Any]]) -> Iterator[str]:
-    inferred = ", inferred" if int(group["stances_inferred"]) else ""
+def describe_plan(counts: dict[str, int], seconds: float) -> str:
+    labels = {
+        "rows_read": "rows read",
+        "rows_rejected": "rows rejected",
+        "stances_to_infer": "stances to infer",
+        "sentences": "distinct sentences to encode",
+        "key_points": "key points, given or expected",
+        "pairs_possible": "pairs possible",
+        "pairs_after_pruning": "pairs expected after pruning",
+        "pairs_scored": "pairs expected for RoBERTa",
+    }
+    size, unit = (3600, "hours") if seconds > 7200 else (60, "minutes")
+    size, unit = (size, unit) if seconds > 120 else (1, "seconds")
+    lines = [f"{counts[name]:>15,}  {label}" for name, label in labels.items()]
+    lines += [
+        f"Expected time: about {seconds / size:,.0f} {unit}, from a short trial of the models.",
+        "That leaves out warrants, and what --previous would save. Nothing was written.",
+    ]
+    return "\n".join(lines)
+
+
+def _group(of: Side) -> Iterator[str]:
+    group, points = of.coverage, of.points
+    inferred = ", inferred" if group["stances_inferred"] else ""
     side = f" ({group['stance']}{inferred})" if group["stance"] else ""
     yield f"{group['topic'] or 'All arguments'}{side}"
-    yield f"{int(group['arguments']):,} arguments, {float(group['coverage']):.0%} covered"
+    yield f"{group['arguments']:,} arguments, {group['coverage']:.0%} covered"
     if not points:
         yield "  No key points."
         return
@@ -75,6 +96,8 @@ def _group(group: dict[str, str], points: list[dict[str, Any]]) -> Iterator[str]
     for point in points[:_MOST_POINTS]:
         lead = f"{point['rank']:>4} {point['count']:>7,} {point['share']:>6.0%}  "
         notes = f" [under {ranks[point['parent_id']]}]" if point["parent_id"] else ""
+        if point.get("estimated"):
+            notes += f" [estimate: {point['share_low']:.1%} to {point['share_high']:.1%}]"
         if point["distinct_count"] < 0.8 * point["count"]:
             notes += f" [{point['distinct_count']:,} distinct]"
         indent = " " * len(lead)
@@ -93,14 +116,9 @@ def _group(group: dict[str, str], points: list[dict[str, Any]]) -> Iterator[str]
         yield f"  ... and {len(points) - _MOST_POINTS:,} more in summary.csv"
 
 
-def _differences(rows: list[dict[str, str]], column: str) -> Iterator[str]:
-    found = sorted((row for row in rows if row["difference"]), key=lambda r: float(r["q_value"]))
+def _differences(rows: Rows, column: str) -> Iterator[str]:
+    found = sorted((row for row in rows if row["difference"]), key=lambda r: r["q_value"])
     yield f"Differences by {column} beyond chance: {len(found)}. All shares are in comparison.csv"
     for row in found[:_MOST_DIFFERENCES]:
-        subset, share = row["subset"] or "(empty)", float(row["share"])
+        subset, share = row["subset"] or "(empty)", row["share"]
         yield f"  {row['difference']} in {subset} ({share:.0%}): {row['key_point']}"
-
-
-def _read_csv(files: Files, path: str) -> list[dict[str, str]]:
-    rows = csv.DictReader(io.StringIO(files.read_text(path), newline=""))
-    return [{name: unguard(cell) for name, cell in row.items()} for row in rows]

@@ -7,9 +7,10 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.io.store import Store
 from kpa_spark.stages.sentences import content
-from kpa_spark.stages.worker import Store
 from kpa_spark.text.minhash import HASHES, LEAST_WORDS, signature
+from kpa_spark.text.redaction import redact
 
 log = logging.getLogger(__name__)
 
@@ -17,7 +18,7 @@ _BAND = 3
 _LEAST_AGREEMENT = 0.6
 # Many people write "Lower taxes" unprompted, so it takes far more copies of a short text.
 _SHORT_TEXT_FACTOR = 10
-_CAMPAIGNS_LISTED = 10_000
+_CAMPAIGNS_LISTED, _CHARACTERS_LISTED = 10_000, 10_000
 
 
 def mark_duplicates(arguments: DataFrame, store: Store) -> DataFrame:
@@ -55,19 +56,21 @@ def find_campaigns(arguments: DataFrame, least: int) -> pd.DataFrame:
     """The texts that came in so often that they were not written independently."""
     typical = F.max(F.struct("typicality", "arg_id", "text")).alias("typical")
     is_short = F.size(F.split(F.trim("typical.text"), r"\s+")) < LEAST_WORDS
+    opening = F.substring("typical.text", 1, _CHARACTERS_LISTED).alias("text")
     found = (
         arguments.where(F.size("sentences") > 0)
         .groupBy("topic", "text_id")
         .agg(F.count("*").alias("count"), F.count_distinct("text").alias("wordings"), typical)
         .where(F.col("count") >= F.when(is_short, least * _SHORT_TEXT_FACTOR).otherwise(least))
-        .select("topic", "text_id", "count", "wordings", "typical.arg_id", "typical.text")
+        .select("topic", "text_id", "count", "wordings", "typical.arg_id", opening)
     )
     largest = found.orderBy(F.desc("count"), "text_id").limit(_CAMPAIGNS_LISTED)
     campaigns = pd.DataFrame(largest.collect(), columns=found.columns)
     if len(campaigns):
         log.warning(
             f"Campaigns of near-identical texts: {len(campaigns):,}, listed in campaigns.csv. The "
-            f"largest has {campaigns['count'][0]:,} copies of {campaigns['text'][0][:80]!r}. "
+            f"largest has {campaigns['count'][0]:,} copies of "
+            f"{redact(campaigns['text'][0])[:80]!r}. "
             "--rank-by distinct counts each campaign once."
         )
     return campaigns

@@ -4,13 +4,16 @@ from collections import Counter
 from collections.abc import Iterator
 
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark import Accumulator
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.io.store import Store
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.stages.backends import TextBackend
+from kpa_spark.stages.partitions import apply_model
 from kpa_spark.stages.sentences import single_spaced
-from kpa_spark.stages.worker import Worker, pack, spread
+from kpa_spark.stages.worker import Worker, pack
 from kpa_spark.text.tokens import words
 from kpa_spark.text.wording import proper_names
 
@@ -35,21 +38,38 @@ def implied_subject(arguments: DataFrame) -> str:
 
 
 def encode(
-    sentences: DataFrame, subject: str, backend: TextBackend, model: ModelFolder, worker: Worker
-) -> DataFrame:
-    def embed(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
-        for topics, stances, texts in batches:
-            vectors = pd.Series(index=texts.index, dtype=object)
-            for sided, part in texts.groupby(stances != ""):
-                within = [topic or subject for topic in topics[part.index]]
-                found = worker.encoder(model, bool(sided)).embed_within(within, list(part))
-                vectors.update(pd.Series(pack(found), index=part.index, dtype=object))
-            yield vectors
+    sentences: DataFrame,
+    subject: str,
+    backend: TextBackend,
+    model: ModelFolder,
+    worker: Worker,
+    store: Store,
+    known: DataFrame | None = None,
+) -> tuple[DataFrame, int]:
+    """The distinct sentences, and the number that the encoder has read. Some may be `known`."""
+    within = F.when(F.col("topic") != "", F.col("topic")).otherwise(subject).alias("within")
+    sided = (F.col("stance") != "").alias("sided")
 
-    vector = F.pandas_udf(embed, "binary").asNondeterministic()  # type: ignore[call-overload]
+    def vector(calls: Accumulator) -> Column:
+        def embed(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
+            for topics, sides, texts in batches:
+                calls.add(len(texts))
+                vectors = pd.Series(index=texts.index, dtype=object)
+                for has_side, part in texts.groupby(sides):
+                    encoder = worker.encoder(model, bool(has_side))
+                    found = encoder.embed_within(list(topics[part.index]), list(part))
+                    vectors.update(pd.Series(pack(found), index=part.index, dtype=object))
+                yield vectors
+
+        udf = F.pandas_udf(embed, "binary").asNondeterministic()  # type: ignore[call-overload]
+        return udf(within, sided, "sentence").alias("vector")
+
     # Of a sentence's spellings the greatest has the most lower case, which reads best.
     distinct = sentences.groupBy("sentence_id", "topic", "stance").agg(
         F.max(single_spaced("sentence")).alias("sentence")
     )
-    stemmed = spread(backend.with_stems(distinct, "sentence"), sentences.count(), "sentence_id")
-    return stemmed.select("*", vector("topic", "stance", "sentence").alias("vector"))
+    vector_id = F.md5(F.to_json(F.struct("sentence_id", "sentence", within))).alias("vector_id")
+    rows = backend.with_stems(distinct.select("*", vector_id), "sentence")
+    return apply_model(
+        "sentences", rows, "vector_id", vector, store, worker.chunk_rows("encoder"), known
+    )

@@ -1,89 +1,81 @@
-"""Keep the few key points that each sentence could match, map-side."""
+"""Keep the few key points that each sentence could match."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from kpa_spark.config import Matching
-from kpa_spark.models.blend import Blend, rivals
+from kpa_spark.models.blend import Blend
+from kpa_spark.models.pruning import PAIR_COLUMNS, Points
+from kpa_spark.stages.partitions import ROWS_PER_TASK
+from kpa_spark.stages.rank import GROUP, to_pandas
 from kpa_spark.stages.worker import unpack
-from kpa_spark.text.tokens import overlaps
 
-_PAIR = (
-    "sentence_id string, sentence string, key_point_id string, prompt string, "
-    "cosine double, rival double, overlap double"
-)
-# Beyond a sentence's best key point, one this unlikely is not worth a model call.
-_HOPELESS = 0.1
+# With their vectors, so many take about 200 MB in each Python worker.
+MOST_BROADCAST = 100_000
 
 
-@dataclass(frozen=True)
-class _Group:
-    ids: np.ndarray
-    prompts: np.ndarray
-    stems: list[frozenset[str]]
-    vectors: np.ndarray
-
-
-def prune(
-    encoded: DataFrame, key_points: pd.DataFrame, blend: Blend, settings: Matching
-) -> DataFrame:
+def prune(encoded: DataFrame, key_points: DataFrame, blend: Blend, settings: Matching) -> DataFrame:
     """The surviving pairs. `key_points` has `stems` and a `vector`, as `encoded` has."""
-    groups = {
-        key: _Group(
-            rows["key_point_id"].to_numpy(),
-            rows["prompt"].to_numpy(),
-            [frozenset(stems) for stems in rows["stems"]],
-            unpack(rows["vector"]),
-        )
-        for key, rows in key_points.sort_values("key_point_id").groupby(["topic", "stance"])
-    }
-    shared = encoded.sparkSession.sparkContext.broadcast(groups)
+    key_points = key_points.select(*GROUP, "key_point_id", "prompt", "stems", "vector")
+    sentences = encoded.select(*GROUP, "sentence_id", "sentence", "stems", "vector")
+    by = _map_side if key_points.count() <= MOST_BROADCAST else _by_shuffle
+    return by(sentences, key_points, blend, settings)
+
+
+def count_possible(encoded: DataFrame, key_points: DataFrame) -> int:
+    points = key_points.groupBy(*GROUP).agg(F.count("*").alias("points"))
+    both = encoded.groupBy(*GROUP).count().join(points, GROUP, "inner")
+    return both.agg(F.sum(F.col("count") * F.col("points"))).collect()[0][0] or 0
+
+
+def _map_side(
+    sentences: DataFrame, key_points: DataFrame, blend: Blend, settings: Matching
+) -> DataFrame:
+    groups = {key: _points(rows) for key, rows in to_pandas(key_points).groupby(GROUP)}
+    shared = sentences.sparkSession.sparkContext.broadcast(groups)
 
     def survivors(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         for batch in batches:
-            for key, sentences in batch.groupby(["topic", "stance"]):
-                if key in shared.value:
-                    yield _pairs(sentences, shared.value[key], blend, settings)
+            found = [
+                pairs
+                for key, rows in batch.groupby(GROUP)
+                if key in shared.value
+                for pairs in shared.value[key].pairs(rows, unpack(rows["vector"]), blend, settings)
+            ]
+            yield from [pd.concat(found)] if found else []
 
-    return encoded.mapInPandas(survivors, _PAIR)  # type: ignore[arg-type]
-
-
-def count_possible(encoded: DataFrame, key_points: pd.DataFrame) -> int:
-    points = key_points.groupby(["topic", "stance"]).size().to_dict()
-    sentences = encoded.groupBy("topic", "stance").count().collect()
-    return sum(count * points.get((topic, stance), 0) for topic, stance, count in sentences)
+    return sentences.mapInPandas(survivors, PAIR_COLUMNS)  # type: ignore[arg-type]
 
 
-def _pairs(
-    sentences: pd.DataFrame, group: _Group, blend: Blend, settings: Matching
-) -> pd.DataFrame:
-    cosines = unpack(sentences["vector"]) @ group.vectors.T
-    signals = {
-        "cosine": cosines,
-        "rival": rivals(cosines, sided=bool(sentences["stance"].iloc[0])),
-        "overlap": overlaps([frozenset(stems) for stems in sentences["stems"]], group.stems),
-    }
-    rows, columns = np.nonzero(_survives(signals, blend, settings))
-    return pd.DataFrame(
-        {
-            "sentence_id": sentences["sentence_id"].to_numpy()[rows],
-            "sentence": sentences["sentence"].to_numpy()[rows],
-            "key_point_id": group.ids[columns],
-            "prompt": group.prompts[columns],
-            **{name: values[rows, columns].astype(float) for name, values in signals.items()},
-        }
+def _by_shuffle(
+    sentences: DataFrame, key_points: DataFrame, blend: Blend, settings: Matching
+) -> DataFrame:
+    """A large group is cut into pieces, each of which gets a copy of its key points."""
+    sizes = sentences.groupBy(*GROUP).agg(F.ceil(F.count("*") / ROWS_PER_TASK).alias("pieces"))
+    piece = F.pmod(F.xxhash64("sentence_id"), "pieces").alias("piece")
+    copies = F.explode(F.sequence(F.lit(0).cast("long"), F.col("pieces") - 1)).alias("piece")
+    left, right = (
+        table.join(sizes, GROUP, "inner").select("*", column).groupBy(*GROUP, "piece")
+        for table, column in ((sentences, piece), (key_points, copies))
     )
 
+    def survivors(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
+        if rows.empty or points.empty:
+            return pd.DataFrame()
+        return pd.concat(_points(points).pairs(rows, unpack(rows["vector"]), blend, settings))
 
-def _survives(signals: dict[str, np.ndarray], blend: Blend, settings: Matching) -> np.ndarray:
-    by_overlap = settings.pruning == "overlap"
-    scores = signals["overlap"] if by_overlap else blend.probability(signals)
-    if settings.pruning == "none":
-        return np.ones(scores.shape, dtype=bool)
-    place = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
-    likely = scores > 0 if by_overlap else (place == 0) | (scores >= _HOPELESS)
-    return likely & (place < settings.top_k)
+    return left.cogroup(right).applyInPandas(survivors, PAIR_COLUMNS)
+
+
+def _points(rows: pd.DataFrame) -> Points:
+    rows = rows.sort_values("key_point_id")
+    return Points(
+        bool(rows["stance"].iloc[0]),
+        rows["key_point_id"].to_numpy(),
+        rows["prompt"].to_numpy(),
+        list(map(frozenset, rows["stems"])),
+        unpack(rows["vector"]),
+    )

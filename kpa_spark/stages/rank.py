@@ -29,9 +29,12 @@ def count_by(table: DataFrame, keys: list[str]) -> pd.DataFrame:
     return to_pandas(counted).astype({"count": "int64", "distinct_count": "int64"})
 
 
-def supported(key_points: pd.DataFrame, accepted: DataFrame, settings: Selection) -> pd.DataFrame:
-    """The key points with their counts, less the generated ones that too few arguments match."""
-    points = key_points.merge(count_by(accepted, POINT), on=POINT, how="left")
+def supported(
+    key_points: pd.DataFrame, accepted: DataFrame, settings: Selection
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The key points with their counts, and apart from them the generated ones with too few."""
+    points = key_points.drop(columns=["count", "distinct_count"], errors="ignore")
+    points = points.merge(count_by(accepted, POINT), on=POINT, how="left")
     points = points.fillna({"count": 0, "distinct_count": 0})
     points = points.astype({"count": "int64", "distinct_count": "int64"})
     points = points.sort_values(["distinct_count", "key_point_id"], ascending=[False, True])
@@ -40,13 +43,17 @@ def supported(key_points: pd.DataFrame, accepted: DataFrame, settings: Selection
     else:
         needed = points.groupby(GROUP).cumcount() < least_points(settings)
         enough = points["distinct_count"] >= needed.map({True: 1, False: _DEFAULT_MIN_COUNT})
-    return points[enough | points["source_arg_id"].isna()]
+    stays = enough | points["source_arg_id"].isna()
+    return points[stays], points[~stays]
 
 
-def only_for(scores: DataFrame, points: pd.DataFrame) -> DataFrame:
+def without(table: DataFrame, dropped: pd.DataFrame) -> DataFrame:
+    """Less the rows of these key points."""
+    if dropped.empty:
+        return table
     schema = "topic string, stance string, key_point_id string"
-    kept = scores.sparkSession.createDataFrame(points[POINT].to_numpy().tolist(), schema)
-    return scores.join(F.broadcast(kept), POINT, "semi")
+    rows = table.sparkSession.createDataFrame(dropped[POINT].to_numpy().tolist(), schema)
+    return table.join(F.broadcast(rows), POINT, "anti")
 
 
 def coverage(arguments: DataFrame, matches: DataFrame) -> pd.DataFrame:
@@ -67,23 +74,52 @@ def coverage(arguments: DataFrame, matches: DataFrame) -> pd.DataFrame:
 
 
 def rank(
-    points: pd.DataFrame, matches: DataFrame, groups: pd.DataFrame, rank_by: str
+    points: pd.DataFrame,
+    matches: DataFrame,
+    groups: pd.DataFrame,
+    rank_by: str,
+    estimates: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     summary = _with_subtrees(points, matches).merge(groups, on=GROUP)
+    summary = _counted(summary) if estimates is None else _estimated(summary, estimates)
     order = ["count", "distinct_count"] if rank_by == "count" else ["distinct_count", "count"]
     summary = summary.sort_values(
         [*GROUP, *order, "key_point", "key_point_id"],
         ascending=[True, False, False, False, True, True],
     )
-    low, high = wilson(summary["count"], summary["arguments"])
     return summary.assign(
         rank=summary.groupby(GROUP).cumcount() + 1,
-        share=summary["count"] / summary["arguments"],
-        share_low=low,
-        share_high=high,
         distinct_share=summary["distinct_count"] / summary["distinct_texts"],
         stance_inferred=summary["stances_inferred"] > 0,
     ).round(6)
+
+
+def _counted(summary: pd.DataFrame) -> pd.DataFrame:
+    low, high = wilson(summary["count"], summary["arguments"])
+    share = summary["count"] / summary["arguments"]
+    return summary.assign(share=share, share_low=low, share_high=high, estimated=False)
+
+
+def _estimated(summary: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
+    summary = summary.merge(estimates, on=POINT, how="left")
+    share, low, high = (
+        (summary[name].astype(float).fillna(0) / summary["arguments"]).clip(0, 1)
+        for name in ("estimate", "low", "high")
+    )
+    count = (share * summary["arguments"]).round().astype("int64")
+    # The counts that come of the matches move with the estimate.
+    distinct = summary["distinct_count"] * count / summary["count"].clip(lower=1)
+    return summary.assign(
+        subtree_count=(summary["subtree_count"] + count - summary["count"]).clip(
+            count, summary["arguments"]
+        ),
+        distinct_count=distinct.where(summary["count"] > 0, count).round().astype("int64"),
+        count=count,
+        share=share,
+        share_low=low,
+        share_high=high,
+        estimated=True,
+    )
 
 
 def _with_subtrees(points: pd.DataFrame, matches: DataFrame) -> pd.DataFrame:
@@ -95,12 +131,17 @@ def _with_subtrees(points: pd.DataFrame, matches: DataFrame) -> pd.DataFrame:
         for point, above in ancestors(links).items():
             parents |= {(str(topic), str(stance), point): parent for parent in above[:1]}
             lineage += [(topic, stance, point, root) for root in [point, *above]]
-    schema = "topic string, stance string, key_point_id string, root string"
-    below = matches.join(F.broadcast(matches.sparkSession.createDataFrame(lineage, schema)), POINT)
-    counted = below.groupBy(*GROUP, "root").agg(F.count_distinct("arg_id")).collect()
-    subtrees = {tuple(row[:3]): row[3] for row in counted}
+    subtrees = {}
+    if with_children := {(*key[:2], parent) for key, parent in parents.items()}:
+        needed = [link for link in lineage if (*link[:2], link[3]) in with_children]
+        schema = "topic string, stance string, key_point_id string, root string"
+        below = matches.join(
+            F.broadcast(matches.sparkSession.createDataFrame(needed, schema)), POINT
+        )
+        counted = below.groupBy(*GROUP, "root").agg(F.count_distinct("arg_id")).collect()
+        subtrees = {tuple(row[:3]): row[3] for row in counted}
     keys = list(points[POINT].itertuples(index=False, name=None))
     return points.assign(
         parent_id=[parents.get(key) for key in keys],
-        subtree_count=[subtrees.get(key, 0) for key in keys],
+        subtree_count=list(map(subtrees.get, keys, points["count"])),
     )

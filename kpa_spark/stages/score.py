@@ -1,52 +1,107 @@
 """Score the pairs that survived pruning, and carry the scores back to the arguments."""
 
-import logging
-import math
-from functools import reduce
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Overlap, Settings
+from kpa_spark.io.store import Store
 from kpa_spark.models.baselines import OverlapScorer
+from kpa_spark.models.blend import Blend
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.matcher import Matcher
-from kpa_spark.stages.worker import Store, Worker, spread
+from kpa_spark.models.pruning import in_doubt
+from kpa_spark.stages.budget import Draw, draw
+from kpa_spark.stages.partitions import apply_model
+from kpa_spark.stages.worker import Worker
 
-log = logging.getLogger(__name__)
+
+class Scored(NamedTuple):
+    # One row per argument and key point, and those of them that are accepted.
+    scores: DataFrame
+    matches: DataFrame
+    # Where only a sample was scored: each key point's estimated count, with its interval.
+    estimates: pd.DataFrame | None
 
 
-def score(
-    pairs: DataFrame,
-    key_points: DataFrame,
-    matcher: Matcher,
-    settings: Settings,
-    worker: Worker,
-    store: Store,
-) -> tuple[DataFrame, int]:
-    """Each pair's probability, and the number of pairs that the cross-encoder read for it.
+@dataclass
+class Scorer:
+    """It reads no pair that selection, an earlier pass or the previous run has read."""
 
-    The pairs that it `read` while selecting `key_points` keep the logit that they got then.
-    """
-    if matcher.blend is None:
-        baseline = (
-            _random(settings.seed)
-            if matcher.baseline == "random"
-            else _overlap(key_points, settings.overlap)
+    matcher: Matcher
+    settings: Settings
+    worker: Worker
+    store: Store
+    calls: int = 0
+    logits: DataFrame | None = None
+
+    def learn(self, key_points: DataFrame, earlier: DataFrame | None) -> None:
+        """The logits that were `read` while selecting the key points, and the `earlier` ones."""
+        if self.matcher.cross_encoder:
+            read = key_points.select("prompt", F.inline("read")).select(_pair_id(), "logit")
+            self.logits = read.groupBy("pair_id").agg(F.max("logit").alias("logit"))
+            if earlier is not None:
+                self.logits = earlier.unionByName(self.logits.join(earlier, "pair_id", "anti"))
+
+    def score(
+        self,
+        pairs: DataFrame,
+        key_points: DataFrame,
+        sentences: DataFrame,
+        arguments: DataFrame,
+        trial: bool = False,
+    ) -> Scored:
+        """A `trial` calls no cross-encoder."""
+        matcher, drawn = self.matcher, None
+        if matcher.blend is None:
+            pairs = pairs.withColumn("score", F.round(self._baseline(key_points), 6))
+        elif matcher.cross_encoder is None:
+            pairs = pairs.withColumn("score", probability(matcher.blend.logit(pairs)))
+        else:
+            if not trial:
+                open_pairs = self._blended(pairs, matcher.blend)
+                drawn = self._read(open_pairs, matcher.cross_encoder, sentences, arguments)
+            settled = F.coalesce("score", probability(F.col("cheap")))
+            pairs = self._blended(pairs, matcher.blend).withColumn("score", settled)
+        scores = pairs.select("sentence_id", "key_point_id", "score")
+        scores = self.store("scores", best_sentences(sentences, scores))
+        matches = scores.where(F.col("score") >= self.settings.matching.least_score)
+        return Scored(scores, matches, drawn.estimate(matches) if drawn else None)
+
+    def _blended(self, pairs: DataFrame, blend: Blend) -> DataFrame:
+        """Add the encoder's `cheap` log odds, and `score`, which is null for an unread doubt."""
+        assert self.logits is not None
+        cheap = self.matcher.encoder.blend()
+        pairs = pairs.select("*", _pair_id()).join(self.logits, "pair_id", "left")
+        doubtful = in_doubt(pairs, cheap, self.settings.matching)
+        final = F.when(doubtful, blend.logit(pairs)).otherwise(cheap.logit(pairs))
+        return pairs.withColumns({"cheap": cheap.logit(pairs), "score": probability(final)})
+
+    def _read(
+        self, pairs: DataFrame, model: ModelFolder, sentences: DataFrame, arguments: DataFrame
+    ) -> Draw | None:
+        assert self.logits is not None
+        settings, store = self.settings, self.store
+        drawn = (
+            draw(pairs, sentences, arguments, settings, store) if settings.matching.budget else None
         )
-        return pairs.select("sentence_id", "key_point_id", F.round(baseline, 6).alias("score")), 0
-    calls, chunk_pairs = 0, settings.matching.chunk_pairs
-    if matcher.cross_encoder:
-        pair_id = F.md5(F.lower(F.to_json(F.struct("sentence", "prompt")))).alias("pair_id")
-        pairs = pairs.select("*", pair_id)
-        known = key_points.select("prompt", F.inline("read")).select(pair_id, "logit")
-        known = known.groupBy("pair_id").agg(F.max("logit").alias("logit"))
-        new = pairs.join(known, "pair_id", "anti")
-        logits, calls = _logits(new, matcher.cross_encoder, chunk_pairs, worker, store)
-        pairs = pairs.join(logits.unionByName(known), "pair_id", "inner")
-    blended = probability(matcher.blend.logit(pairs)).alias("score")
-    return pairs.select("sentence_id", "key_point_id", blended), calls
+        wanted = pairs.where(F.col("score").isNull())
+        wanted = wanted.join(drawn.pairs, "pair_id", "semi") if drawn else wanted
+        rows = wanted.select("pair_id", "sentence", "prompt").dropDuplicates(["pair_id"])
+        logit = self.worker.logits(model, "sentence", "prompt")
+        size, most = self.worker.chunk_rows("cross-encoder"), settings.matching.chunk_pairs
+        read, calls = apply_model("pairs", rows, "pair_id", logit, store, size, most_rows=most)
+        self.logits = store("logits", self.logits.unionByName(read.select("pair_id", "logit")))
+        self.calls += calls
+        return drawn
+
+    def _baseline(self, key_points: DataFrame) -> Column:
+        if self.matcher.baseline == "random":
+            return _random(self.settings.seed)
+        return _overlap(key_points, self.settings.overlap)
 
 
 def probability(logit: Column) -> Column:
@@ -80,19 +135,5 @@ def _overlap(key_points: DataFrame, settings: Overlap) -> Column:
     return shared("sentence", "prompt")
 
 
-def _logits(
-    pairs: DataFrame, model: ModelFolder, chunk_pairs: int, worker: Worker, store: Store
-) -> tuple[DataFrame, int]:
-    total = pairs.count()
-    chunks = max(1, math.ceil(total / chunk_pairs))
-    distinct = pairs.select("pair_id", "sentence", "prompt").dropDuplicates(["pair_id"])
-    chunk = F.pmod(F.xxhash64("pair_id"), F.lit(chunks))
-    todo = store("to-score", distinct.withColumn("chunk", chunk), "chunk")
-    calls = pairs.sparkSession.sparkContext.accumulator(0)
-    logit = worker.logits(model, calls)("sentence", "prompt").alias("logit")
-    done = []
-    for number in range(chunks):
-        log.info(f"  chunk {number + 1} of {chunks}, about {total // chunks:,} pairs")
-        rows = spread(todo.where(F.col("chunk") == number), total // chunks, "pair_id")
-        done.append(store(f"logits/{number}", rows.select("pair_id", logit)))
-    return reduce(DataFrame.union, done), calls.value
+def _pair_id() -> Column:
+    return F.md5(F.lower(F.to_json(F.struct("sentence", "prompt")))).alias("pair_id")

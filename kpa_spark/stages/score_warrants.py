@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 import pandas as pd
+from pyspark import Accumulator
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
+from kpa_spark.io.store import Store
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.warrant_scorer import premise
+from kpa_spark.stages.partitions import apply_model
 from kpa_spark.stages.score import probability
-from kpa_spark.stages.worker import Store, Worker, pack, spread, unpack
+from kpa_spark.stages.worker import Worker, pack, unpack
 
 TRIPLE = ["claim", "reason", "warrant"]
 _PLACE = ["file", "line"]
@@ -63,38 +66,38 @@ def _by_secovarc(
     triples: DataFrame, model: ModelFolder, worker: Worker, store: Store
 ) -> tuple[DataFrame, dict[str, int]]:
     """The encoder reads each distinct sentence once. The layers above it cost next to nothing."""
-    context = triples.sparkSession.sparkContext
-    encoded, scored = context.accumulator(0), context.accumulator(0)
 
-    def encode(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
-        for texts in batches:
-            encoded.add(len(texts))
-            yield pd.Series(pack(worker.secovarc(model).encode(list(texts))))
+    def vector(calls: Accumulator) -> Column:
+        def encode(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+            for texts in batches:
+                calls.add(len(texts))
+                yield pd.Series(pack(worker.secovarc(model).encode(list(texts))))
+
+        udf = F.pandas_udf(encode, "binary").asNondeterministic()  # type: ignore[call-overload]
+        return udf("text").alias("vector")
 
     def judge(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
         for columns in batches:
-            scored.add(len(columns[0]))
             yield pd.Series(worker.secovarc(model).judge(*map(unpack, columns)))
 
-    vector = F.pandas_udf(encode, "binary").asNondeterministic()  # type: ignore[call-overload]
     logit = F.pandas_udf(judge, "float").asNondeterministic()  # type: ignore[call-overload]
-    rows = triples.count()
     sentences = triples.select(F.explode(F.array(*TRIPLE)).alias("text")).distinct()
-    vectors = store("vectors", spread(sentences, rows, "text").select("text", vector("text")))
+    size = worker.chunk_rows("cross-encoder")
+    vectors, encoded = apply_model("sentences", sentences, "text", vector, store, size)
     for role in TRIPLE:
         triples = triples.join(vectors.toDF(role, f"{role}_vector"), role, "inner")
     of_vectors = logit(*(f"{role}_vector" for role in TRIPLE)).alias("logit")
-    logits = store("warrant-logits", triples.select(*TRIPLE, of_vectors))
-    return logits, {"sentences_encoded": encoded.value, "warrants_scored": scored.value}
+    logits = store("logits", triples.select(*TRIPLE, of_vectors))
+    return logits, {"sentences_encoded": encoded, "warrants_scored": logits.count()}
 
 
 def _by_cross_encoder(
     triples: DataFrame, model: ModelFolder, worker: Worker, store: Store
 ) -> tuple[DataFrame, dict[str, int]]:
-    scored = triples.sparkSession.sparkContext.accumulator(0)
-    logit = worker.logits(model, scored)(_premise(), "claim").alias("logit")
-    logits = store("warrant-logits", spread(triples, triples.count(), *TRIPLE).select("*", logit))
-    return logits, {"warrants_scored": scored.value}
+    keyed = triples.withColumn("key", F.xxhash64(*TRIPLE))
+    logit, size = worker.logits(model, _premise(), "claim"), worker.chunk_rows("cross-encoder")
+    logits, scored = apply_model("warrants", keyed, "key", logit, store, size)
+    return logits, {"warrants_scored": scored}
 
 
 def _premise() -> Column:

@@ -1,10 +1,10 @@
 """Each group's key points: selected from a bounded sample of its sentences, or given."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Selection
@@ -13,18 +13,25 @@ from kpa_spark.models.hierarchy import nest
 from kpa_spark.models.key_point import KeyPoint, generated_id
 from kpa_spark.models.matcher import Matcher
 from kpa_spark.models.naming import Sample
-from kpa_spark.models.selection import select
-from kpa_spark.stages.worker import Worker, pack, spread, unpack
+from kpa_spark.models.selection import extend, select
+from kpa_spark.stages.partitions import first_rows, spread, task_slots
+from kpa_spark.stages.worker import Worker, pack, unpack
 
 _KEY_POINT = ", ".join(f"{name} string" for name in KeyPoint._fields)
 _READ = "read array<struct<sentence: string, logit: float>>"
 # A sentence pasted into many otherwise different texts must not outvote the rest.
 _MOST_WEIGHT = 3
-_ROWS_PER_GROUP = 1000
+_MOST_NESTED = 2000
+_ROWS_PER_GROUP = 100
 
 
-def sample(sentences: DataFrame, encoded: DataFrame, size: int, seed: int) -> DataFrame:
-    """Up to `size` distinct sentences a group. Of a text's near-copies, one is drawn from."""
+def sample(
+    sentences: DataFrame, encoded: DataFrame, size: int, seed: int, changes: DataFrame | None = None
+) -> DataFrame:
+    """Up to `size` distinct sentences a group. Of a text's near-copies, one is drawn from.
+
+    `fresh` says whether a sentence's argument is among the `changes` since a previous run.
+    """
     texts = sentences.groupBy("topic", "stance", "text_id").agg(
         F.max(F.struct("typicality", "arg_id"))["arg_id"].alias("arg_id")
     )
@@ -33,11 +40,13 @@ def sample(sentences: DataFrame, encoded: DataFrame, size: int, seed: int) -> Da
         .groupBy("topic", "stance", "sentence_id")
         .agg(F.min("arg_id").alias("arg_id"), F.count_distinct("arg_id").alias("texts"))
     )
-    shuffled = Window.partitionBy("topic", "stance").orderBy(F.xxhash64("sentence_id", F.lit(seed)))
-    drawn = voiced.withColumn("place", F.row_number().over(shuffled)).where(F.col("place") <= size)
+    drawn = first_rows(voiced, ["topic", "stance"], F.xxhash64("sentence_id", F.lit(seed)), size)
+    fresh = F.lit(None).cast("boolean")
+    if changes is not None:
+        drawn, fresh = drawn.join(changes, "arg_id", "left"), F.col("change").isNotNull()
     weight = F.least("texts", F.lit(_MOST_WEIGHT)).alias("weight")
-    return drawn.select("sentence_id", "arg_id", weight).join(
-        encoded.drop("stems"), "sentence_id", "inner"
+    return drawn.select("sentence_id", "arg_id", weight, fresh.alias("fresh")).join(
+        encoded.drop("stems", "vector_id"), "sentence_id", "inner"
     )
 
 
@@ -59,9 +68,11 @@ class Selector:
         rows = spark.createDataFrame(numbered, f"{_KEY_POINT}, place long")
         if drawn is not None:
             rows = rows.unionByName(drawn, allowMissingColumns=True)
+        slots = max(1, task_slots(spark) // max(1, groups)) if self.worker.local else 1
+        selector = replace(self, worker=replace(self.worker, slots=slots))
 
         def of_group(group: pd.DataFrame) -> pd.DataFrame:
-            return self._of_group(group)
+            return selector._of_group(group)
 
         grouped = spread(rows, groups * _ROWS_PER_GROUP, "topic", "stance").groupBy(
             "topic", "stance"
@@ -75,7 +86,7 @@ class Selector:
         is_given = rows["key_point_id"].notna()
         given = rows[is_given].sort_values("place")[list(KeyPoint._fields)]
         points = [KeyPoint(*row) for row in given.to_numpy()]
-        support = [0.0] * len(points)
+        support, nests = [0.0] * len(points), self.nests
         judge = self.worker.judge(topic or self.subject, bool(stance), self.matcher, self.nests)
 
         if not is_given.all():
@@ -85,7 +96,12 @@ class Selector:
             )
             seeds = [point.key_point for point in points]
             quality = self.worker.cross_encoder(self.quality)
-            found = select(sentences, seeds, self.settings, judge, quality)
+            if seeds and drawn["fresh"].notna().all():
+                fresh = drawn["fresh"].to_numpy(dtype=bool)
+                found = extend(sentences, fresh, seeds, self.settings, judge, quality)
+                nests = nests and len(found) > len(seeds)
+            else:
+                found = select(sentences, seeds, self.settings, judge, quality)
             support = [weight for _, weight in found]
             for name, _ in found:
                 if name.source is not None:
@@ -96,12 +112,12 @@ class Selector:
         wordings = [point.key_point for point in points]
         if not points:
             return pd.DataFrame(columns=[*KeyPoint._fields, "prompt", "vector", "read"])
-        if self.nests:
+        if nests and len(points) <= _MOST_NESTED:
             points = _nested(points, nest(wordings, judge.among(wordings), support))
         return pd.DataFrame(points).assign(
             prompt=list(map(judge.prompt, wordings)),
             vector=pack(judge.vectors(wordings)),
-            read=list(map(judge.already_read, wordings)),
+            read=judge.already_read(wordings),
         )
 
 

@@ -6,7 +6,7 @@ from pyspark.sql import functions as F
 
 from kpa_spark.config import Text
 from kpa_spark.stages.backends import TextBackend
-from kpa_spark.stages.worker import spread
+from kpa_spark.stages.partitions import spread
 from kpa_spark.text.language import other_language
 from kpa_spark.text.sentences import split, whole
 

@@ -7,15 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.io.store import Store
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.warrant_candidates import shortlist
 from kpa_spark.models.warrant_scorer import describe_scorer
+from kpa_spark.stages.partitions import first_rows, spread
 from kpa_spark.stages.rank import GROUP, POINT, to_pandas
 from kpa_spark.stages.score_warrants import TRIPLE, score_triples
-from kpa_spark.stages.worker import Store, Worker, spread
+from kpa_spark.stages.worker import Worker
 from kpa_spark.text.claims import held_claim
 from kpa_spark.text.principles import JUDGEMENT, principles
 
@@ -57,7 +59,7 @@ class WarrantFinder:
         added = ["warrant", "warrant_score", "warrant_arg_id", "warrant_scorer"]
         summary = summary.merge(best[[*POINT, *added]], on=POINT, how="left")
         summary[added] = summary[added].astype(object).where(summary[added].notna(), None)
-        return summary, counts | {"warrants_found": len(best)}
+        return summary, {"warrants_scored": counts["warrants_scored"], "warrants_found": len(best)}
 
     def _shortlisted(self, points: pd.DataFrame, sentences: DataFrame) -> DataFrame:
         groups = set(zip(points["topic"], points["stance"], strict=True))
@@ -89,9 +91,9 @@ def _judging(sentences: DataFrame) -> DataFrame:
     """A bounded sample of each side's distinct sentences that pass a judgement."""
     judging = sentences.where((F.col("stance") != "") & F.col("sentence").rlike(JUDGEMENT))
     first = F.min(F.struct("arg_id", F.col("sentence").alias("text"))).alias("first")
-    place = F.row_number().over(Window.partitionBy(*GROUP).orderBy("sentence_id"))
-    distinct = judging.groupBy(*GROUP, "sentence_id").agg(first).withColumn("place", place)
-    return distinct.where(F.col("place") <= _SENTENCES_MINED).select(*GROUP, "first.*")
+    distinct = judging.groupBy(*GROUP, "sentence_id").agg(first)
+    drawn = first_rows(distinct, GROUP, F.col("sentence_id"), _SENTENCES_MINED)
+    return drawn.select(*GROUP, "first.*")
 
 
 def _of_group(rows: pd.DataFrame, encoder: ModelFolder, worker: Worker) -> pd.DataFrame:

@@ -1,18 +1,18 @@
 """Models on executors: loaded once per Python process, on the device that Spark assigned."""
 
 import gc
-import math
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
 from pyspark import Accumulator, TaskContext
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, SparkSession
 from pyspark.sql import functions as F
 
+from kpa_spark.config import Settings
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.judge import Judge
@@ -25,13 +25,9 @@ if TYPE_CHECKING:
     from kpa_spark.models.encoder import Encoder
     from kpa_spark.models.secovarc import Secovarc
 
-_ROWS_PER_TASK = 20_000
-
-
-class Store(Protocol):
-    """Writes a table as Parquet and returns it as read back."""
-
-    def __call__(self, name: str, table: DataFrame, *partition_by: str) -> DataFrame: ...
+# Rows that a CPU task takes some minutes for. A GPU takes as long for far more.
+_CHUNK_ROWS = {"encoder": 50_000, "cross-encoder": 4_000}
+_GPU_SPEED_UP = 100
 
 
 @dataclass(frozen=True)
@@ -40,6 +36,19 @@ class Worker:
     precision: str = "auto"
     # Spark assigns no GPU in local mode, so there a task takes the machine's first.
     local: bool = True
+    expects_gpu: bool = False
+    # Where there are fewer tasks than slots on one machine, each takes the CPUs of so many.
+    slots: int = 1
+
+    @classmethod
+    def of(cls, spark: SparkSession, settings: Settings) -> Self:
+        is_local = str(spark.sparkContext.master).split("[")[0] == "local"
+        asks = spark.sparkContext.getConf().contains("spark.task.resource.gpu.amount")
+        return cls(settings.device, settings.precision, is_local, asks or settings.device == "cuda")
+
+    def chunk_rows(self, kind: str) -> int:
+        """For each task slot."""
+        return _CHUNK_ROWS[kind] * (_GPU_SPEED_UP if self.expects_gpu else 1)
 
     def encoder(self, folder: ModelFolder, sided: bool = True) -> "Encoder":
         from kpa_spark.models.encoder import Encoder
@@ -61,19 +70,20 @@ class Worker:
         cross_encoder = self.cross_encoder(folder) if folder else None
         return Judge(topic, sided, matcher, self.encoder(matcher.encoder, sided), cross_encoder)
 
-    def logits(
-        self, folder: ModelFolder, calls: Accumulator | None = None
-    ) -> Callable[..., Column]:
-        """An iterator pandas UDF that scores two text columns, counting its pairs in `calls`."""
+    def logits(self, folder: ModelFolder, *texts: Column | str) -> Callable[[Accumulator], Column]:
+        """The column `logit` for two of text, by an iterator pandas UDF that counts its pairs."""
 
-        def score(batches: Iterator[tuple[pd.Series, pd.Series]]) -> Iterator[pd.Series]:
-            for first, second in batches:
-                if calls is not None:
+        def column(calls: Accumulator) -> Column:
+            def score(batches: Iterator[tuple[pd.Series, pd.Series]]) -> Iterator[pd.Series]:
+                for first, second in batches:
                     calls.add(len(first))
-                yield pd.Series(self.cross_encoder(folder).score(list(first), list(second)))
+                    yield pd.Series(self.cross_encoder(folder).score(list(first), list(second)))
 
-        # Spark may evaluate a deterministic UDF again wherever its column is used.
-        return F.pandas_udf(score, "float").asNondeterministic()  # type: ignore[call-overload]
+            # Spark may evaluate a deterministic UDF again wherever its column is used.
+            udf = F.pandas_udf(score, "float").asNondeterministic()  # type: ignore[call-overload]
+            return udf(*texts).alias("logit")
+
+        return column
 
     def gpu(self, assigned: list[str], visible: bool) -> str | None:
         """The address of the GPU to use, or None for the CPU."""
@@ -97,7 +107,7 @@ class Worker:
 
         assigned = []
         if task := TaskContext.get():
-            limit_threads(task.cpus())
+            limit_threads(task.cpus() * self.slots)
             assigned = list(task.resources()["gpu"].addresses) if "gpu" in task.resources() else []
         return choose_device(self.gpu(assigned, torch.cuda.is_available()), self.precision)
 
@@ -110,13 +120,6 @@ def _load(loader: Callable[..., Any], folder: ModelFolder, device: "Device") -> 
         gc.collect()
         gc.freeze()
     return model
-
-
-def spread(table: DataFrame, rows: int, *keys: str) -> DataFrame:
-    """Whole waves of even tasks. Left alone, Spark merges small partitions that take minutes."""
-    context = table.sparkSession.sparkContext
-    slots = max(1, context.defaultParallelism // int(context.getConf().get("spark.task.cpus", "1")))
-    return table.repartition(slots * max(1, math.ceil(rows / _ROWS_PER_TASK / slots)), *keys)
 
 
 def pack(vectors: np.ndarray) -> list[bytes]:

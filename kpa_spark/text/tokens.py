@@ -1,6 +1,7 @@
 """Stems, and the token overlap of Reimer et al. (2021)."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
 from functools import cache, lru_cache
 
@@ -48,7 +49,17 @@ def overlap(first: Set[str], second: Set[str]) -> float:
 
 
 def overlaps(rows: Sequence[Set[str]], columns: Sequence[Set[str]]) -> np.ndarray:
-    return np.array([[overlap(row, column) for column in columns] for row in rows])
+    """The `overlap` of each row with each column."""
+    holders = defaultdict(list)
+    for number, column in enumerate(columns):
+        for token in column:
+            holders[token].append(number)
+    places = {token: np.array(numbers) for token, numbers in holders.items()}
+    shared = np.zeros((len(rows), len(columns)))
+    for counts, row in zip(shared, rows, strict=True):
+        for token in places.keys() & row:
+            counts[places[token]] += 1
+    return shared / np.minimum.outer(list(map(len, rows)), list(map(len, columns))).clip(1)
 
 
 @cache

@@ -67,7 +67,9 @@ def pair_logits(scorer: CrossEncoder, first: Sequence[str], second: Sequence[str
 def untrained(training: Training, head: Mapping[str, float] | None) -> CrossEncoder:
     recipe = training.recipe
     torch.manual_seed(recipe.seed)
-    keeps_head = head and is_entailment_model(AutoConfig.from_pretrained(fetch_base(recipe.base), trust_remote_code=False))
+    keeps_head = head and is_entailment_model(
+        AutoConfig.from_pretrained(fetch_base(recipe.base), trust_remote_code=False)
+    )
     config = training.dropout | ({} if keeps_head else ONE_LOGIT)
     model, tokenizer = load_base(recipe.base, CLASSIFIER, **config), load_tokenizer(recipe.base)
     if head and keeps_head:

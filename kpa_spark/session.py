@@ -1,4 +1,4 @@
-"""The Spark session of a command: spark-submit's, or else a quiet local one."""
+"""The Spark session: the caller's, spark-submit's, or else a quiet local one."""
 
 import logging
 import os
@@ -30,16 +30,22 @@ _QUIET = {"spark.log.level": "ERROR", "spark.ui.showConsoleProgress": "false"}
 @contextmanager
 def spark_session(text: Text | None = None) -> Iterator[SparkSession]:
     """A session that is already running is used, and left running."""
-    if running := SparkSession.getActiveSession():
+    if running := _running():
         yield running
         return
-    log.info("start Spark")
-    submitted = "PYSPARK_GATEWAY_PORT" in os.environ
-    spark = _submitted() if submitted else _local(text or Text())
+    spark = lasting_session(text)
     try:
         yield spark
     finally:
         spark.stop()
+
+
+def lasting_session(text: Text | None = None) -> SparkSession:
+    """The running session, or a new one that is left running."""
+    if running := _running():
+        return running
+    log.info("start Spark")
+    return _submitted() if "PYSPARK_GATEWAY_PORT" in os.environ else _local(text or Text())
 
 
 def local_properties() -> dict[str, str]:
@@ -61,6 +67,13 @@ def local_properties() -> dict[str, str]:
         "spark.sql.shuffle.partitions": str(2 * tasks),
         "spark.ui.enabled": "false",
     }
+
+
+def _running() -> SparkSession | None:
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return None
 
 
 def _submitted() -> SparkSession:

@@ -1,0 +1,126 @@
+"""`--dry-run`: what a run would cost. It reads the input and times the models on a few texts."""
+
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+import pandas as pd
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from kpa_spark.config import Settings
+from kpa_spark.io.arguments import check_arguments, count_rows
+from kpa_spark.io.key_points import assign, for_topics
+from kpa_spark.models.hub import fetch_base
+from kpa_spark.models.matcher import Matcher, choose_matcher
+from kpa_spark.models.selection import OPEN, SIDED
+from kpa_spark.reading import Inputs, read_arguments, read_given_points
+from kpa_spark.stages.backends import text_backend
+from kpa_spark.stages.partitions import task_slots
+from kpa_spark.stages.rank import GROUP, to_pandas
+from kpa_spark.stages.sentences import sentence_rows, split_sentences
+from kpa_spark.stages.stance import lacks_stance, topics_to_infer
+from kpa_spark.stages.worker import Worker
+
+_TRIED_SENTENCES, _TRIED_PAIRS = 200, 24
+# As on ArgKP's training topics and the Austin survey.
+_KEPT_OF_TOP_K, _DOUBTFUL = 0.9, 0.5
+_PAIRS_PER_POINT_SELECTED, _WORDINGS_PER_POINT, _SENTENCES_PER_POINT = 10, 25, 10
+# Spark's own work in a whole run, over that in reading and splitting, which has been timed.
+_ALL_OVER_READING = 3.0
+# The stance model's pairs a second, over RoBERTa's.
+_STANCE_SPEED = 2.5
+
+
+def plan_run(
+    spark: SparkSession, inputs: Inputs, settings: Settings, skip: list[str]
+) -> tuple[dict[str, int], float]:
+    """The counts that the manifest would hold, and the seconds."""
+    matcher, settings = choose_matcher(settings)
+    started, points = time.monotonic(), read_given_points(spark, inputs, settings)
+    read = read_arguments(spark, inputs.arguments, settings, skip).localCheckpoint()
+    rows, topics = check_arguments(read, settings.input)
+    rows = split_sentences(rows, text_backend(spark, settings.text.backend), settings.text)
+    rows = rows.localCheckpoint()
+    counts, _ = count_rows(rows)
+    arguments = rows.where(F.col("reason").isNull())
+    sentences = sentence_rows(arguments.withColumns({"text_id": F.lit(""), "typicality": F.lit(0)}))
+    size = F.count_distinct("sentence_id").alias("sentences")
+    groups = to_pandas(sentences.groupBy(*GROUP).agg(size))
+    claims = set(topics_to_infer(arguments, settings.text.infer_stance))
+    unsided = arguments.where(lacks_stance()).groupBy("topic").count().collect()
+    counts["stances_to_infer"] = sum(count for topic, count in unsided if topic in claims)
+    reading = time.monotonic() - started
+
+    # Where the side is yet to be inferred, either will do for counting.
+    inferred = groups["stance"].isna() & groups["topic"].isin(claims)
+    groups["stance"] = groups["stance"].mask(inferred, "pro").fillna("")
+    keys = list(zip(groups["topic"], groups["stance"], strict=True))
+    given = Counter(point[:2] for point in assign(for_topics(points, topics), keys, check=False))
+    generated = _generated(groups, settings) * (inputs.key_points is None)
+    counts |= _pairs(
+        groups["sentences"], generated + [given[key] for key in keys], matcher, settings
+    )
+
+    encodes, scores = _rates(sentences, matcher, Worker.of(spark, settings))
+    slots = task_slots(spark)
+    # A group's key points are selected by one task, while others may stand idle.
+    selecting = generated.sum() * slots / max(1, min(len(keys), slots))
+    work = (counts["sentences"] + _WORDINGS_PER_POINT * selecting) / encodes
+    pairs = counts["pairs_scored"] + _PAIRS_PER_POINT_SELECTED * selecting
+    work += pairs / scores if scores else 0
+    work += counts["stances_to_infer"] / (_STANCE_SPEED * scores if scores else encodes / 4)
+    return counts, _ALL_OVER_READING * reading + work / slots
+
+
+def _generated(groups: pd.DataFrame, settings: Settings) -> pd.Series:
+    selection = settings.selection
+    sided, others = (grains[selection.granularity].most_points for grains in (SIDED, OPEN))
+    most = [selection.max_points or (sided if stance else others) for stance in groups["stance"]]
+    return (groups["sentences"] // _SENTENCES_PER_POINT + 1).clip(upper=most)
+
+
+def _pairs(
+    sentences: pd.Series, points: pd.Series, matcher: Matcher, settings: Settings
+) -> dict[str, int]:
+    matching = settings.matching
+    kept = (
+        points if matching.pruning == "none" else points.clip(upper=_KEPT_OF_TOP_K * matching.top_k)
+    )
+    pruned = int((sentences * kept).sum())
+    scored = int(pruned * (_DOUBTFUL if matching.cascade else 1)) if matcher.cross_encoder else 0
+    return {
+        "sentences": int(sentences.sum()),
+        "key_points": int(points.sum()),
+        "pairs_possible": int((sentences * points).sum()),
+        "pairs_after_pruning": pruned,
+        "pairs_scored": min(scored, matching.budget or scored),
+    }
+
+
+def _rates(sentences: DataFrame, matcher: Matcher, worker: Worker) -> tuple[float, float]:
+    """Sentences and pairs a second in one task, while the other tasks are as busy."""
+    for model in matcher.folders:
+        fetch_base(model.base)
+    scale = 50 if worker.expects_gpu else 1
+    drawn = (
+        sentences.orderBy("sentence_id").select("topic", "sentence").take(_TRIED_SENTENCES * scale)
+    )
+    texts = [row.sentence for row in drawn] or ["nothing"]
+    prompts = [f"{row.topic}: a key point of about this many words" for row in drawn] or texts
+
+    def timed(_: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        encoder = worker.encoder(matcher.encoder)
+        scorer = matcher.cross_encoder and worker.cross_encoder(matcher.cross_encoder)
+        encoder.embed(texts[:8])
+        started = time.monotonic()
+        encoder.embed(texts)
+        between, pairs = time.monotonic(), _TRIED_PAIRS * scale
+        scored = len(scorer.score(texts[:pairs], prompts[:pairs])) if scorer else 0
+        rates = (len(texts) / (between - started), scored / (time.monotonic() - between + 1e-9))
+        yield pd.DataFrame([rates], columns=["encodes", "scores"])
+
+    slots = task_slots(sentences.sparkSession)
+    tasks = sentences.sparkSession.range(slots, numPartitions=slots)
+    rates = to_pandas(tasks.mapInPandas(timed, "encodes double, scores double")).median()
+    return rates["encodes"], rates["scores"]

@@ -1,0 +1,77 @@
+"""Which pairs are kept, and which of those the encoder is not sure of."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from kpa_spark.config import Matching
+from kpa_spark.models.blend import Blend, log_odds, rivals
+from kpa_spark.text.tokens import overlaps
+
+PAIR_COLUMNS = (
+    "sentence_id string, sentence string, key_point_id string, prompt string, "
+    "cosine double, rival double, overlap double"
+)
+# Beyond a sentence's best key point, one this unlikely is not worth a model call.
+_HOPELESS = 0.1
+# Log odds about the least score of a match. At 0.45 they are the chances 0.3, 0.2 and 0.8.
+_DOUBT_BELOW, _DOUBT_BELOW_IF_BEST, _DOUBT_ABOVE = 0.65, 1.19, 1.59
+_CELLS_AT_ONCE = 2_000_000
+
+
+@dataclass(frozen=True)
+class Points:
+    """The key points of one topic and stance, in the order of their ids."""
+
+    sided: bool
+    ids: np.ndarray
+    prompts: np.ndarray
+    stems: list[frozenset[str]]
+    vectors: np.ndarray
+
+    def pairs(
+        self, sentences: pd.DataFrame, vectors: np.ndarray, blend: Blend, settings: Matching
+    ) -> Iterator[pd.DataFrame]:
+        """The surviving pairs with their signals. `sentences` has an id, a text and `stems`."""
+        step = max(1, _CELLS_AT_ONCE // len(self.ids))
+        for at in range(0, len(sentences), step):
+            part, cosines = sentences.iloc[at : at + step], vectors[at : at + step] @ self.vectors.T
+            signals = {
+                "cosine": cosines,
+                "rival": rivals(cosines, self.sided),
+                "overlap": overlaps(list(map(frozenset, part["stems"])), self.stems),
+            }
+            rows, columns = np.nonzero(_survives(signals, blend, settings))
+            yield pd.DataFrame(
+                {
+                    "sentence_id": part["sentence_id"].to_numpy()[rows],
+                    "sentence": part["sentence"].to_numpy()[rows],
+                    "key_point_id": self.ids[columns],
+                    "prompt": self.prompts[columns],
+                    **{name: grid[rows, columns].astype(float) for name, grid in signals.items()},
+                }
+            )
+
+
+def in_doubt(pairs: Any, cheap: Blend, settings: Matching) -> Any:
+    """Whether the cross-encoder could well overturn the encoder. For pandas and Spark alike."""
+    above = cheap.logit(pairs) - log_odds(settings.least_score)
+    if not settings.cascade:
+        return above > -math.inf
+    is_best = pairs["cosine"] >= pairs["rival"]
+    near = (above >= -_DOUBT_BELOW) | (is_best & (above >= -_DOUBT_BELOW_IF_BEST))
+    return near & (above <= _DOUBT_ABOVE)
+
+
+def _survives(signals: dict[str, np.ndarray], blend: Blend, settings: Matching) -> np.ndarray:
+    by_overlap = settings.pruning == "overlap"
+    scores = signals["overlap"] if by_overlap else blend.probability(signals)
+    if settings.pruning == "none":
+        return np.ones(scores.shape, dtype=bool)
+    place = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
+    likely = scores > 0 if by_overlap else (place == 0) | (scores >= _HOPELESS)
+    return likely & (place < settings.top_k)

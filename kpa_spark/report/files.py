@@ -1,0 +1,37 @@
+"""A run's files for people."""
+
+from typing import Any
+
+from pyspark.sql import SparkSession
+
+from kpa_spark.errors import InputError
+from kpa_spark.io.files import Files, shown
+from kpa_spark.io.manifest import read_manifest
+from kpa_spark.io.run_folder import RunFolder
+from kpa_spark.report.content import read_content
+from kpa_spark.report.markdown import markdown
+from kpa_spark.report.page import report_page
+from kpa_spark.report.workbook import workbook
+
+
+def add_reports(
+    spark: SparkSession,
+    folder: RunFolder,
+    tables: str,
+    manifest: dict[str, Any],
+    redact: bool = False,
+) -> None:
+    """`tables` is the folder that holds the run's tables."""
+    content = read_content(folder.files, tables, manifest, redact)
+    folder.add_file("report.html", report_page(spark, tables, content))
+    folder.add_file("summary.md", markdown(content))
+    folder.add_file("summary.xlsx", workbook(content))
+
+
+def remake_reports(spark: SparkSession, path: str, redact: bool) -> None:
+    files = Files(spark)
+    if "summary.json" not in read_manifest(files, files.qualified(path))["outputs"]:
+        raise InputError(f"{shown(path)} holds no summary. Name the --out of summarize or match.")
+    with RunFolder(spark, path) as folder:
+        add_reports(spark, folder, folder.path, read_manifest(files, folder.path), redact)
+        folder.amend()

@@ -1,0 +1,95 @@
+"""`report.html`, and the smaller view that a notebook shows."""
+
+import base64
+import hashlib
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from pyspark.sql import SparkSession
+
+from kpa_spark.io.results import Rows
+from kpa_spark.report.content import Content, Topic
+from kpa_spark.report.passages import read_quotes, read_unmatched
+from kpa_spark.text.redaction import redact_all
+
+MAX_BYTES = 9_500_000
+_TEMPLATES = Path(__file__).with_name("templates")
+
+
+@dataclass(frozen=True)
+class Room:
+    """How much a page shows. It is halved until the page is small enough."""
+
+    listed_topics: int = 10_000
+    points: int = 1200
+    points_per_side: int = 300
+    quotes: int = 3600
+    subsets: int = 12
+    campaigns: int = 20
+
+    def halved(self) -> "Room":
+        return Room(*(max(1, size // 2) for size in vars(self).values()))
+
+
+def report_page(spark: SparkSession, folder: str, content: Content) -> str:
+    room, script = Room(), (_TEMPLATES / "report.js").read_text(encoding="utf-8")
+    script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
+    while True:
+        topics = _within(content, room)
+        sides = [side for topic in topics for side in topic.sides]
+        each = min(10, max(1, room.quotes // max(1, sum(len(side.points) for side in sides))))
+        each *= content.manifest["settings"]["output"]["quotes"] > 0
+        page = _render(
+            "report.html",
+            content=content,
+            topics=topics,
+            room=room,
+            quotes=read_quotes(spark, folder, sides, each, content.redacted),
+            unmatched=read_unmatched(spark, folder, sides, content.redacted) if each else {},
+            script=script,
+            script_hash=script_hash,
+        )
+        if len(page.encode()) <= MAX_BYTES or room == room.halved():
+            return page
+        room = room.halved()
+
+
+def notebook_view(content: Content) -> str:
+    topics = _within(content, Room(points=200, points_per_side=15))
+    return _render("notebook.html", content=content, topics=topics)
+
+
+def scores_view(manifest: dict[str, Any], tables: list[Rows]) -> str:
+    masked = redact_all(tables) if manifest["settings"]["output"].get("redact") else tables
+    return _render("scores.html", manifest=manifest, tables=masked)
+
+
+def _within(content: Content, room: Room) -> list[Topic]:
+    def cut(topic: Topic) -> Topic:
+        sides = [
+            replace(side, points=side.points[: room.points_per_side], all_points=len(side.points))
+            for side in topic.sides
+        ]
+        return replace(topic, sides=sides)
+
+    return replace(content, topics=list(map(cut, content.topics))).first_topics(room.points)
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
+
+
+def _render(name: str, **values: Any) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(_TEMPLATES),
+        autoescape=True,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": percent, "number": "{:,}".format}
+    page = environment.get_template(name).render(**values)
+    # Control characters are not allowed in HTML, and those for direction could reorder the page.
+    return re.sub(r"[\x00-\x08\x0b\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]", " ", page)
