@@ -1,8 +1,13 @@
 BIN := .venv/bin
-# Spark 3.5 and the Spark NLP that goes with it, laid over the environment when on PYTHONPATH.
+# Other versions of Spark, each laid over the environment when on PYTHONPATH.
 SPARK35 := .venv/spark35
+SPARK_NEWEST := .venv/spark-newest
+# The connector that goes with the Hadoop in our PySpark.
+S3_JARS := org.apache.hadoop:hadoop-aws:3.4.2 software.amazon.awssdk:bundle:2.29.52 \
+	software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.2.1
+KPA_DATA ?= data
 
-.PHONY: setup demo test test-all lint clean
+.PHONY: setup demo test test-all test-compat notebooks bench pack lint clean
 
 setup: .venv/.ready
 
@@ -17,14 +22,39 @@ demo: setup
 test: setup
 	$(BIN)/pytest -m "not slow and not spark_nlp"
 
-test-all: test $(SPARK35)/.ready
-	$(BIN)/pytest -m slow
+test-all: test test-compat notebooks .venv/seaweedfs/bin/weed
+	KPA_S3_JARS=$$(bash scripts/maven-jars.sh .venv/s3-jars $(S3_JARS)) $(BIN)/pytest -m slow
 	PYTHONPATH=$(CURDIR)/$(SPARK35) KPA_SPARK_NLP_JAR=$$(bash scripts/spark-nlp-jars.sh $(SPARK35)/nlp-jars) \
 		$(BIN)/pytest -m spark_nlp
+
+test-compat: $(SPARK35)/.ready $(SPARK_NEWEST)/.ready
+	PYTHONPATH=$(CURDIR)/$(SPARK35) $(BIN)/pytest tests/test_summarize.py -k "not edited and not copies"
+	PYTHONPATH=$(CURDIR)/$(SPARK_NEWEST) $(BIN)/pytest tests/test_summarize.py -k "not edited and not copies"
 
 $(SPARK35)/.ready: .venv/.ready
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --target $(SPARK35) pyspark==3.5.7 spark-nlp==5.5.3
 	touch $@
+
+$(SPARK_NEWEST)/.ready: .venv/.ready
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --target $(SPARK_NEWEST) --upgrade 'pyspark==4.*'
+	touch $@
+
+.venv/seaweedfs/bin/weed: | .venv/.ready
+	@command -v micromamba >/dev/null || { echo "The S3 test needs micromamba, to install SeaweedFS." >&2; exit 1; }
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/seaweedfs --channel conda-forge seaweedfs
+
+notebooks: setup
+	PATH="$(CURDIR)/$(BIN):$$PATH" KPA_DATA=$(abspath $(KPA_DATA)) $(BIN)/jupyter execute notebooks/*.ipynb
+
+bench: setup
+	$(BIN)/python benchmarks/scorer.py $(KPA_DATA)/argkp2021
+	$(BIN)/python benchmarks/matching.py $(KPA_DATA)/argkp2021
+	$(BIN)/python benchmarks/budget.py $(KPA_DATA)/argkp2021
+	$(BIN)/python benchmarks/whole.py $(KPA_DATA)/austin/sample_2016.csv
+	$(BIN)/python benchmarks/scale.py $(KPA_DATA)/argq/arg_quality_rank.csv
+
+pack: setup
+	bash scripts/pack.sh
 
 lint: setup
 	$(BIN)/ruff check .

@@ -6,18 +6,23 @@ python benchmarks/scorer.py DATA/argkp2021
 import argparse
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import sentence_transformers
 import torch
+from plain import save_roberta
 
 from kpa_spark.io.labels import read_labelled_pairs
 from kpa_spark.models.cross_encoder import CrossEncoder
-from kpa_spark.models.device import Device, choose_device, cpu_has_bf16
+from kpa_spark.models.device import choose_device, cpu_has_bf16
 from kpa_spark.models.folder import open_model
 from kpa_spark.session import spark_session
+
+_OPERATIONS_PER_TOKEN = 2 * 12 * 12 * 768**2
 
 
 def main() -> None:
@@ -33,15 +38,14 @@ def main() -> None:
     pairs = list(zip(first, second, strict=True))
 
     folder = open_model("roberta", "cross-encoder")
-    scorers: dict[str, Callable[[], np.ndarray]] = {
-        "kpa-spark": partial(CrossEncoder.load(folder, choose_device()).score, first, second)
-    }
-    precisions = {"defaults": torch.float32} | ({"bf16": torch.bfloat16} if cpu_has_bf16() else {})
+    scorers: dict[str, Callable[[], np.ndarray]] = {}
+    for precision in ("auto", "half" if cpu_has_bf16() else "full", "int8"):
+        ours = CrossEncoder.load(folder, choose_device(precision=precision))
+        scorers[f"kpa-spark, {precision}"] = partial(ours.score, first, second)
+    types = {"fp32": torch.float32} | ({"bf16": torch.bfloat16} if cpu_has_bf16() else {})
     with tempfile.TemporaryDirectory() as merged:
-        plain = CrossEncoder.load(folder, Device())
-        plain.model.save_pretrained(merged)
-        plain.tokenizer.save_pretrained(merged)
-        for name, dtype in precisions.items():
+        save_roberta(Path(merged))
+        for name, dtype in types.items():
             theirs = sentence_transformers.CrossEncoder(
                 merged, device="cpu", model_kwargs={"dtype": dtype}
             )
@@ -49,8 +53,20 @@ def main() -> None:
                 theirs.predict, pairs, activation_fn=torch.nn.Identity()
             )
         report(scorers, len(pairs), arguments.rounds)
-    if not cpu_has_bf16():
-        print("This CPU has no bf16, so both ran in fp32 and there is no bf16 row.")
+    tokens = np.mean([len(ids) for ids in ours.tokenizer.pairs(first, second)[0]["input_ids"]])
+    for name, dtype in types.items():
+        limit = matrix_rate(dtype) / (tokens * _OPERATIONS_PER_TOKEN)
+        print(
+            f"The whole model's matrix products alone allow {limit:.1f} pairs a second in {name}."
+        )
+
+
+def matrix_rate(dtype: torch.dtype) -> float:
+    """Operations a second, in a product of the model's largest shape."""
+    left, right = torch.randn(2048, 768, dtype=dtype), torch.randn(768, 3072, dtype=dtype)
+    out = left @ right
+    seconds = min(timeit.repeat(lambda: torch.mm(left, right, out=out), number=3, repeat=5)) / 3
+    return 2 * 2048 * 768 * 3072 / seconds
 
 
 def report(scorers: dict[str, Callable[[], np.ndarray]], pairs: int, rounds: int) -> None:
@@ -61,10 +77,10 @@ def report(scorers: dict[str, Callable[[], np.ndarray]], pairs: int, rounds: int
             started = time.perf_counter()
             logits[name] = score()
             rates[name] = max(rates[name], pairs / (time.perf_counter() - started))
-    print(f"{'':34}{'pairs/s':>8}{'ours / this':>13}{'largest logit gap':>19}")
+    print(f"{'':34}{'pairs/s':>8}{'auto / this':>13}{'largest logit gap':>19}")
     for name, rate in rates.items():
-        gap = np.abs(logits[name] - logits["kpa-spark"]).max()
-        print(f"{name:34}{rate:8.1f}{rates['kpa-spark'] / rate:13.2f}{gap:19.4f}")
+        gap = np.abs(logits[name] - logits["sentence-transformers, fp32"]).max()
+        print(f"{name:34}{rate:8.1f}{rates['kpa-spark, auto'] / rate:13.2f}{gap:19.4f}")
 
 
 if __name__ == "__main__":

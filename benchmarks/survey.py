@@ -6,15 +6,11 @@ It also writes 100 random matches to DIR/to-label.csv, from which to judge their
 """
 
 import argparse
-import contextlib
 import random
-import subprocess
-import sys
-import time
 from pathlib import Path
 
 import pandas as pd
-import psutil
+from process import KPA, measure
 
 from kpa_spark.io.cells import csv_text
 
@@ -48,20 +44,11 @@ def main() -> None:
 
 
 def summarize(path: Path, out: Path) -> pd.DataFrame:
-    command = [Path(sys.executable).with_name("kpa"), "summarize", path, "--out", out]
-    started, peak = time.perf_counter(), 0
-    process = psutil.Popen([*command, "--overwrite"], stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with contextlib.suppress(psutil.NoSuchProcess):
-            family = [process, *process.children(recursive=True)]
-            peak = max(peak, sum(member.memory_info().rss for member in family))
-        time.sleep(0.2)
-    if process.returncode:
-        sys.exit(process.returncode)
+    seconds, memory = measure([KPA, "summarize", path, "--out", out, "--overwrite"])
     coverage = pd.read_csv(out / "coverage.csv")
     print(
         f"{path.name}: {coverage['matched'].sum() / coverage['arguments'].sum():.1%} covered, "
-        f"{time.perf_counter() - started:.0f} s, peak resident memory {peak / 1e9:.2f} GB"
+        f"{seconds:.0f} s, peak resident memory {memory:.2f} GB"
     )
     return pd.read_csv(out / "summary.csv")
 

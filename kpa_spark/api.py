@@ -16,6 +16,7 @@ from pyspark.sql import DataFrame, SparkSession
 
 from kpa_spark.config import Settings, load_settings
 from kpa_spark.errors import InputError, errors_from_executors
+from kpa_spark.io.files import Files
 from kpa_spark.io.reader import Frame, Table, is_frame
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.pipeline import run_pipeline
@@ -112,6 +113,10 @@ def execute(
 ) -> Result:
     if inputs.key_points is not None and inputs.seeds is not None:
         raise InputError("Key points and seed key points were both given. Pass only one of them.")
+    if inputs.previous and out is not None:
+        previous, new = (Files(spark).qualified(os.fspath(p)) for p in (inputs.previous, out))
+        if f"{new}/".startswith(f"{previous}/"):
+            raise InputError("--out lies in --previous, which is never altered. Name another.")
     with _run_folder(spark, out, overwrite) as folder:
         run_pipeline(Analysis(spark, command, settings, folder), inputs)
     return Result(spark, folder.path)
@@ -128,7 +133,8 @@ def execute_warrants(
 @contextmanager
 def _run_folder(spark: SparkSession, out: Location | None, overwrite: bool) -> Iterator[RunFolder]:
     path = _temporary_folder(spark) if out is None else os.fspath(out)
-    with errors_from_executors(), RunFolder(spark, path, overwrite) as folder:
+    # The folder must learn whether a task's error was bad input, whose work is not worth keeping.
+    with errors_from_executors(), RunFolder(spark, path, overwrite) as folder, errors_from_executors():
         yield folder
 
 

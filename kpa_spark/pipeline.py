@@ -102,7 +102,8 @@ def _selected(run: Analysis, corpus: Corpus, given: Given) -> DataFrame:
     nests = run.command == "summarize"
     selector = Selector(run.matcher, run.quality_model, settings, run.worker, corpus.subject, nests)
     points = selector.key_points(run.spark, drawn, given.key_points_of(groups), len(groups))
-    return run.store("key-points", run.backend.with_stems(points, "key_point"))
+    # Stored first: two UDFs in one task take two Python workers, and each would load the models.
+    return run.backend.with_stems(run.store("key-points", points), "key_point")
 
 
 def _matched(

@@ -61,7 +61,7 @@ def read_inputs(run: Analysis, inputs: Inputs) -> tuple[DataFrame, Given]:
     if settings.matching.budget and not run.matcher.cross_encoder:
         log.warning("--budget has no effect: it limits RoBERTa, which this matcher does not use.")
     points = read_given_points(spark, inputs, settings)
-    previous = Previous(spark, inputs.previous, run.folder.path) if inputs.previous else None
+    previous = Previous(spark, inputs.previous) if inputs.previous else None
     skip = [run.folder.path, *([previous.path] if previous else [])]
     rows = run.store("rows", read_arguments(spark, inputs.arguments, settings, skip))
     rows, topics = check_arguments(rows, settings.input)

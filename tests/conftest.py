@@ -1,18 +1,45 @@
 import csv
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import settings
 
 from kpa_spark.cli import main
 from kpa_spark.config import Text
+from kpa_spark.io.files import shown
+from kpa_spark.run import Run
 from kpa_spark.session import spark_session
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+BIN = Path(sys.executable).parent
+# Not the variables that this process's own Spark session sets.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if "SPARK" not in name}
+
+
+@pytest.fixture(autouse=True, scope="session")
+def no_row_is_lost():
+    """Checks every run that any test makes in this process."""
+    manifest = Run.manifest
+
+    def checked(run):
+        assert run.counts["rows_read"] == run.counts["rows_kept"] + run.counts["rows_rejected"]
+        assert (
+            pq.read_table(f"{shown(run.folder.new)}/rejects").num_rows
+            == run.counts["rows_rejected"]
+        )
+        return manifest(run)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Run, "manifest", checked)
+        yield
 
 
 @pytest.fixture(scope="session")
@@ -26,11 +53,11 @@ def spark():
 def kpa(spark, capsys):
     """Runs the command on the shared session. Gives its exit status, output and messages."""
 
-    def run(*arguments):
+    def command(*arguments):
         capsys.readouterr()
         return main([str(argument) for argument in arguments]), *capsys.readouterr()
 
-    return run
+    return command
 
 
 @pytest.fixture(scope="session")
@@ -55,6 +82,23 @@ def phones_run(spark, phones, tmp_path_factory):
     flags = ["--out", str(out), "--track2", "--warrants", str(EXAMPLES / "warrants.csv")]
     assert main(["summarize", str(phones), *flags]) == 0
     return out
+
+
+def run(*command, cwd):
+    done = subprocess.run(
+        [str(part) for part in command], cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+    return done
+
+
+def assert_same_summary(out, local):
+    ours, theirs = (pd.read_csv(folder / "summary.csv").iloc[:, :7] for folder in (out, local))
+    pd.testing.assert_frame_equal(ours, theirs)
+
+
+def contents(folder):
+    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 def read_csv(path):

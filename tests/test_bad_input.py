@@ -2,17 +2,13 @@ import json
 import shutil
 
 import pytest
-from conftest import EXAMPLES
+from conftest import EXAMPLES, contents
 
 from kpa_spark.io.files import Files
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.models.folder import open_model
 
 GOOD = "arg_id,argument,topic,stance\n1,Cages are cruel,Ban zoos,1\n"
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
 @pytest.fixture

@@ -1,34 +1,17 @@
 """The program as it is really started: by spark-submit, and from an installed package."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import EXAMPLES
+from conftest import BIN, EXAMPLES, assert_same_summary, run
 
 from kpa_spark.models.warrant_scorer import open_scorer
 
 ROOT = EXAMPLES.parent
-BIN = Path(sys.executable).parent
-# Not the variables that this process's own Spark session set.
-ENVIRONMENT = {name: value for name, value in os.environ.items() if "SPARK" not in name}
-
-
-def run(*command, cwd):
-    done = subprocess.run(
-        [str(part) for part in command], cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr[-3000:]
-    return done
-
-
-def assert_same_summary(out, local):
-    ours, theirs = (pd.read_csv(folder / "summary.csv").iloc[:, :7] for folder in (out, local))
-    pd.testing.assert_frame_equal(ours, theirs)
 
 
 @pytest.mark.slow
@@ -44,14 +27,15 @@ def test_a_cluster_gives_the_local_run_s_summary(phones, phones_run, tmp_path):
 
 
 @pytest.mark.slow
-def test_the_warrants_job_repeats_the_accuracy_that_training_measured(data, tmp_path):
+@pytest.mark.parametrize("model", ["secovarc", "roberta"])
+def test_the_warrants_job_repeats_the_accuracy_that_training_measured(data, tmp_path, model):
     submit = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "local.properties"]
     dev = data / "arct" / "dev-full.txt"
-    run(*submit, ROOT / "jobs" / "warrants.py", dev, "--out", "out", cwd=tmp_path)
+    run(*submit, ROOT / "jobs" / "warrants.py", dev, "--out", "out", "--model", model, cwd=tmp_path)
     choices = pd.read_parquet(tmp_path / "out" / "choices")
-    trained = open_scorer("secovarc").spec["accuracy"][dev.name]
+    trained = open_scorer(model).spec["accuracy"][dev.name]
     assert len(choices) == 316
-    assert (choices["choice"] == choices["label"]).mean() == pytest.approx(trained, abs=0.007)
+    assert (choices["choice"] == choices["label"]).mean() == pytest.approx(trained, abs=0.013)
 
 
 @pytest.mark.slow

@@ -30,6 +30,9 @@ class Files:
         self._io = jvm.org.apache.commons.io.IOUtils
         self._copier = jvm.org.apache.hadoop.fs.FileUtil
         self._conf = spark._jsparkSession.sessionState().newHadoopConf()
+        # The usual one keeps checksums, and would refuse a summary once it is edited.
+        self._local = jvm.org.apache.hadoop.fs.RawLocalFileSystem()
+        self._local.initialize(jvm.java.net.URI("file:///"), self._conf)
 
     def qualified(self, path: str) -> str:
         """The absolute form, with its scheme."""
@@ -118,9 +121,7 @@ class Files:
         try:
             target = self._path(path)
             system = target.getFileSystem(self._conf)
-            # The local file system keeps checksums, and would refuse a summary once it is edited.
-            is_local = system.getUri().getScheme() == "file"
-            yield (system.getRawFileSystem() if is_local else system), target
+            yield (self._local if system.getUri().getScheme() == "file" else system), target
         except (Py4JJavaError, PySparkException) as error:
             cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
             if DISK_FULL.search(str(cause)):

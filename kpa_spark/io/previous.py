@@ -21,13 +21,9 @@ log = logging.getLogger(__name__)
 
 
 class Previous:
-    def __init__(self, spark: SparkSession, path: str, out: str | None) -> None:
+    def __init__(self, spark: SparkSession, path: str) -> None:
         self._spark, self._files = spark, Files(spark)
         self.path = self._files.qualified(path)
-        if out and f"{out}/".startswith(f"{self.path}/"):
-            raise InputError(
-                f"--out lies in {shown(self.path)}, and --previous is never altered. Name another."
-            )
         self.manifest: dict[str, Any] = read_manifest(self._files, self.path)
         if "summary.json" not in self.manifest["outputs"]:
             raise InputError(f"{shown(self.path)} holds no summary. Name another --previous.")

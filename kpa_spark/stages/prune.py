@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame, GroupedData
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Matching
@@ -54,13 +54,16 @@ def _by_shuffle(
     sentences: DataFrame, key_points: DataFrame, blend: Blend, settings: Matching
 ) -> DataFrame:
     """A large group is cut into pieces, each of which gets a copy of its key points."""
-    sizes = sentences.groupBy(*GROUP).agg(F.ceil(F.count("*") / ROWS_PER_TASK).alias("pieces"))
     piece = F.pmod(F.xxhash64("sentence_id"), "pieces").alias("piece")
     copies = F.explode(F.sequence(F.lit(0).cast("long"), F.col("pieces") - 1)).alias("piece")
-    left, right = (
-        table.join(sizes, GROUP, "inner").select("*", column).groupBy(*GROUP, "piece")
-        for table, column in ((sentences, piece), (key_points, copies))
-    )
+
+    def in_pieces(table: DataFrame, column: Column) -> GroupedData:
+        sizes = sentences.groupBy(*GROUP).agg(F.ceil(F.count("*") / ROWS_PER_TASK).alias("pieces"))
+        cut = table.join(sizes, GROUP, "inner").select(*table.columns, column)
+        # Renamed, the two sides share no column that Spark could take for a self-join's.
+        return cut.toDF(*cut.columns).groupBy(*GROUP, "piece")
+
+    left, right = in_pieces(sentences, piece), in_pieces(key_points, copies)
 
     def survivors(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
         if rows.empty or points.empty:

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Writes dist/environment.tar and dist/models.tar, for spark-submit's --archives.
+# The environment links to this machine's Python, which executors must have at the same path.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+mkdir -p dist
+work=$(mktemp -d dist/pack.XXXXXX)
+trap 'rm -rf "$work"' EXIT
+
+.venv/bin/uv venv --quiet --relocatable --python .venv/bin/python "$work/environment"
+.venv/bin/uv pip install --quiet --python "$work/environment/bin/python" --constraint constraints.txt .
+# Executors use the cluster's own PySpark.
+.venv/bin/uv pip uninstall --quiet --python "$work/environment/bin/python" pyspark py4j
+tar -C "$work/environment" -cf dist/environment.tar .
+
+# MODELS names some of them, as in: make pack MODELS="encoder roberta quality"
+# shellcheck disable=SC2086
+.venv/bin/kpa models bundle ${MODELS:-} --out "$work/models" >/dev/null
+tar -C "$work/models" -cf dist/models.tar .
+ls -lh dist/environment.tar dist/models.tar

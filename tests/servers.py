@@ -1,0 +1,39 @@
+"""Servers that a test starts on loopback."""
+
+import contextlib
+import socket
+import subprocess
+import time
+
+import psutil
+
+
+def free_ports(count):
+    with contextlib.ExitStack() as stack:
+        sockets = [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)
+        ]
+        return [each.getsockname()[1] for each in sockets]
+
+
+@contextlib.contextmanager
+def running(command, log, **options):
+    with open(log, "w") as file:
+        process = psutil.Popen(
+            list(map(str, command)), stdout=file, stderr=subprocess.STDOUT, **options
+        )
+    try:
+        yield process
+    finally:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            for member in [*process.children(recursive=True), process]:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    member.kill()
+        process.wait()
+
+
+def wait_for(text, log, seconds=120):
+    deadline = time.monotonic() + seconds
+    while text not in log.read_text():
+        assert time.monotonic() < deadline, log.read_text()[-3000:]
+        time.sleep(0.1)
