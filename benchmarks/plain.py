@@ -32,7 +32,7 @@ def save_roberta(folder: Path) -> None:
 def plain_job(spark: SparkSession, model: Path, tuned: bool, bf16: bool) -> Job:
     """The `tuned` job sorts each task's pairs by length."""
 
-    def load() -> Callable[[np.ndarray, np.ndarray], np.ndarray]:
+    def load() -> Callable[..., np.ndarray]:
         import torch
         import transformers
         from pyspark import TaskContext

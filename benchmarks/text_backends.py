@@ -26,7 +26,7 @@ def main() -> None:
     with spark_session(Text(backend="spark-nlp", spark_nlp_jar=arguments.spark_nlp_jar)) as spark:
         table = read_table(spark, [arguments.input], argument_columns(Input()))
         copies = spark.range(arguments.copies).toDF("copy")
-        rows = as_arguments(table, None).crossJoin(copies).repartition(2).cache()
+        rows = as_arguments(table, Input()).crossJoin(copies).repartition(2).cache()
         count = rows.count()
         print(
             f"{count:,} texts\n{'':10}{'split, texts/s':>16}{'stem, texts/s':>16}{'sentences':>12}"

@@ -49,9 +49,8 @@ def summarize(
     result lies in a temporary folder until Python exits; its `save` keeps it.
     """
     spark = _session_of(dataframe)
-    inputs = Inputs(
-        dataframe, *map(_table, (key_points, seed_key_points, warrants)), _path(previous)
-    )
+    tables = _table(key_points), _table(seed_key_points), _table(warrants)
+    inputs = Inputs(dataframe, *tables, _path(previous))
     return execute("summarize", spark, inputs, load_settings(config, settings), out, overwrite)
 
 
@@ -134,7 +133,11 @@ def execute_warrants(
 def _run_folder(spark: SparkSession, out: Location | None, overwrite: bool) -> Iterator[RunFolder]:
     path = _temporary_folder(spark) if out is None else os.fspath(out)
     # The folder must learn whether a task's error was bad input, whose work is not worth keeping.
-    with errors_from_executors(), RunFolder(spark, path, overwrite) as folder, errors_from_executors():
+    with (
+        errors_from_executors(),
+        RunFolder(spark, path, overwrite) as folder,
+        errors_from_executors(),
+    ):
         yield folder
 
 

@@ -5,7 +5,7 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Any
@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame, SparkSession
 from kpa_spark import __version__
 from kpa_spark.config import Settings
 from kpa_spark.io.outputs import Outputs
-from kpa_spark.io.reader import Table, is_frame
+from kpa_spark.io.reader import Table
 from kpa_spark.io.rows import fingerprint
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.models.folder import ModelFolder, open_model
@@ -52,7 +52,7 @@ class Run:
         return scorer
 
     def record_input(self, table: Table, rows: DataFrame) -> None:
-        self.paths = [] if is_frame(table) else list(table)
+        self.paths = list(table) if isinstance(table, Sequence) else []
         self.inputs["fingerprint"] = fingerprint(rows)
 
     @contextmanager

@@ -17,7 +17,7 @@ from kpa_spark.config import load_settings
 from kpa_spark.errors import InputError
 from kpa_spark.io.groups import STANCE_HINT, stances
 from kpa_spark.io.key_points import assign, for_topics, read_key_points
-from kpa_spark.io.reader import Frame, column_named, is_frame
+from kpa_spark.io.reader import Frame, column_named
 from kpa_spark.models.key_point import KeyPoint
 from kpa_spark.models.matcher import choose_matcher
 from kpa_spark.models.texts import match_texts
@@ -64,7 +64,9 @@ class KeyPointMatcher(
             loaded = load_settings(None, settings)
             if choose_matcher(loaded)[0].baseline or loaded.matching.budget:
                 raise InputError("KeyPointMatcher has no baselines and no budget. Call match.")
-            table = keyPoints if is_frame(keyPoints) else [os.fspath(keyPoints)]  # type: ignore[arg-type]
+            table = (
+                [os.fspath(keyPoints)] if isinstance(keyPoints, str | os.PathLike) else keyPoints
+            )
             points = read_key_points(lasting_session(), table, loaded.input)
             state = {"format_version": 1, "key_points": points, "settings": settings}
             self._set(state=json.dumps(state))

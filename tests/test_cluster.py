@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import pandas as pd
 import pyspark
 import pytest
 from conftest import BIN, ENVIRONMENT, EXAMPLES, assert_same_summary, run
@@ -96,11 +97,23 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
 ):
     url, workers = cluster
     assert (
-        main(["models", "bundle", "encoder", "roberta", "quality", "--out", str(tmp_path / "m")])
+        main(
+            [
+                "models",
+                "bundle",
+                "encoder",
+                "roberta",
+                "quality",
+                "secovarc",
+                "--out",
+                str(tmp_path / "m"),
+            ]
+        )
         == 0
     )
     archive = shutil.make_archive(tmp_path / "models", "tar", tmp_path / "m")
     job = [ROOT / "jobs/summarize.py", phones, "--out", tmp_path / "out", "--chunk-pairs", 20]
+    job += ["--warrants", EXAMPLES / "warrants.csv"]
 
     with running(
         [*submit(url, "cpu", archives=f"{archive}#models"), *job], tmp_path / "log", env=ENVIRONMENT
@@ -114,6 +127,9 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
     assert "Lost executor" in (tmp_path / "log").read_text()
     assert driver.returncode == 0, (tmp_path / "log").read_text()[-3000:]
     assert_same_summary(tmp_path / "out", phones_run)
+    ours, theirs = (pd.read_csv(out / "summary.csv") for out in (tmp_path / "out", phones_run))
+    assert ours["warrant"].notna().any()
+    pd.testing.assert_series_equal(ours["warrant"], theirs["warrant"])
     ours, theirs = (
         json.loads((out / "manifest.json").read_text()) for out in (tmp_path / "out", phones_run)
     )

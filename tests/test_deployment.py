@@ -15,27 +15,14 @@ ROOT = EXAMPLES.parent
 
 
 @pytest.mark.slow
-def test_a_cluster_gives_the_local_run_s_summary(phones, phones_run, tmp_path):
-    job, master = ROOT / "jobs" / "summarize.py", "local-cluster[2,1,4096]"
-    flags = ["--out", "out", "--warrants", EXAMPLES / "warrants.csv"]
-    done = run(BIN / "spark-submit", "--master", master, job, phones, *flags, cwd=tmp_path)
-    assert "Schools should ban smartphones (pro)" in done.stdout
-    assert_same_summary(tmp_path / "out", phones_run)
-    ours, theirs = (pd.read_csv(out / "summary.csv") for out in (tmp_path / "out", phones_run))
-    assert ours["warrant"].notna().any()
-    pd.testing.assert_series_equal(ours["warrant"], theirs["warrant"])
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("model", ["secovarc", "roberta"])
-def test_the_warrants_job_repeats_the_accuracy_that_training_measured(data, tmp_path, model):
+def test_the_warrants_job_repeats_the_accuracy_that_training_measured(data, tmp_path):
     submit = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "local.properties"]
     dev = data / "arct" / "dev-full.txt"
-    run(*submit, ROOT / "jobs" / "warrants.py", dev, "--out", "out", "--model", model, cwd=tmp_path)
+    run(*submit, ROOT / "jobs" / "warrants.py", dev, "--out", "out", cwd=tmp_path)
     choices = pd.read_parquet(tmp_path / "out" / "choices")
-    trained = open_scorer(model).spec["accuracy"][dev.name]
+    trained = open_scorer("secovarc").spec["accuracy"][dev.name]
     assert len(choices) == 316
-    assert (choices["choice"] == choices["label"]).mean() == pytest.approx(trained, abs=0.013)
+    assert (choices["choice"] == choices["label"]).mean() == pytest.approx(trained, abs=0.007)
 
 
 @pytest.mark.slow

@@ -18,86 +18,81 @@ from kpa_spark.io.files import Files
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.stages.worker import Worker
 
-FLAGS = ["--chunk-pairs", "8", "--no-cascade", "--log-format", "json"]
+BALANCED, FAST = ["--chunk-pairs", "8", "--no-cascade"], ["--profile", "fast"]
 
 
 @pytest.fixture(scope="module")
-def whole(phones, tmp_path_factory):
-    """An input, the folder of its uninterrupted run, and the seconds after each line of its log."""
-    folder = tmp_path_factory.mktemp("faults")
-    path = write_csv(folder / "in.csv", [r for r in read_csv(phones) if r["stance"] == "1"][:24])
-    with start(path, folder / "whole") as process:
-        lines = list(map(json.loads, process.stderr))
+def small(phones, tmp_path_factory):
+    rows = [row for row in read_csv(phones) if row["stance"] == "1"][:16]
+    return write_csv(tmp_path_factory.mktemp("faults") / "in.csv", rows)
+
+
+@pytest.fixture(scope="module")
+def whole(small):
+    """The folder of an uninterrupted run, and the seconds after each line of its log."""
+    with start(small, small.with_name("whole"), FAST) as process:
+        times = [json.loads(line)["seconds"] for line in process.stderr]
     assert process.returncode == 0
-    lines.append({"seconds": lines[-1]["seconds"] + 3})
-    return (
-        path,
-        folder / "whole",
-        [(a["message"], b["seconds"] - a["seconds"]) for a, b in pairwise(lines)],
-    )
+    return small.with_name("whole"), [b - a for a, b in pairwise([*times, times[-1] + 2.5])]
 
 
-def start(path, out):
-    command = [BIN / "kpa", "summarize", path, "--out", out, *FLAGS]
+def start(path, out, flags):
+    command = [BIN / "kpa", "summarize", path, "--out", out, "--log-format", "json", *flags]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
     return subprocess.Popen(command, env=ENVIRONMENT, text=True, start_new_session=True, **pipes)
-
-
-def kill_and_rerun(kpa, whole, out, line, delay):
-    path, expected, _ = whole
-    with start(path, out) as process:
-        for _ in range(line + 1):
-            process.stderr.readline()
-        time.sleep(delay)
-        os.killpg(process.pid, signal.SIGKILL)
-    # Only a run that was complete when it was killed may look so.
-    if (out / "manifest.json").exists():
-        assert all((out / name).exists() for name in manifest_of(out)["outputs"])
-        assert (out / "summary.csv").read_bytes() == (expected / "summary.csv").read_bytes()
-
-    status, _, err = kpa("summarize", path, "--out", out, *FLAGS)
-
-    assert status == 0, err
-    for name in ("summary.csv", "unmatched.csv"):
-        assert (out / name).read_bytes() == (expected / name).read_bytes()
-    assert {path.name for path in out.iterdir()} == {path.name for path in expected.iterdir()}
-    assert manifest_of(out)["counts"] == manifest_of(expected)["counts"]
-    return manifest_of(out)["reused_stages"]
 
 
 def manifest_of(folder):
     return json.loads((folder / "manifest.json").read_text())
 
 
-def line_of(whole, message):
-    return next(at for at, (text, _) in enumerate(whole[2]) if text.startswith(message))
+def assert_same_result(out, expected):
+    for name in ("summary.csv", "unmatched.csv"):
+        assert (out / name).read_bytes() == (expected / name).read_bytes()
+    assert all((out / name).exists() for name in manifest_of(expected)["outputs"])
+    assert manifest_of(out)["counts"] == manifest_of(expected)["counts"]
 
 
-def test_a_run_goes_on_from_its_last_stage(kpa, whole, tmp_path):
-    reused = kill_and_rerun(kpa, whole, tmp_path / "out", line_of(whole, "encode"), 0.5)
-    assert reused == ["sentences", "duplicates"]
-
-
-def test_a_run_goes_on_from_its_last_chunk(kpa, whole, tmp_path, monkeypatch):
-    logits, counters = Worker.logits, []
+def test_a_run_goes_on_from_its_last_stage_and_chunk(kpa, small, tmp_path, monkeypatch):
+    out, expected, logits, counters = tmp_path / "out", tmp_path / "whole", Worker.logits, []
+    for moment in ("encode", "chunk 2 of"):
+        with start(small, out, BALANCED) as process:
+            assert any(json.loads(line)["message"].startswith(moment) for line in process.stderr)
+            os.killpg(process.pid, signal.SIGKILL)
+        assert [path.name for path in out.iterdir()] == [WORK_FOLDER]
+    assert kpa("summarize", small, "--out", expected, *BALANCED)[0] == 0
 
     def counted(self, *arguments):
         column = logits(self, *arguments)
         return lambda calls: counters.append(calls) or column(calls)
 
-    monkeypatch.setattr("kpa_spark.stages.score.Worker.logits", counted)
-    reused = kill_and_rerun(kpa, whole, tmp_path / "out", line_of(whole, "chunk 2 of"), 0)
-    assert reused[:6] == ["sentences", "duplicates", "encode", "select", "prune", "score"]
+    monkeypatch.setattr(Worker, "logits", counted)
+    assert kpa("summarize", small, "--out", out, *BALANCED)[0] == 0
+
+    assert_same_result(out, expected)
+    stages = ["sentences", "duplicates", "encode", "select", "prune", "score"]
+    assert manifest_of(out)["reused_stages"] == stages
     assert counters[0].value == 0 < sum(counter.value for counter in counters)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
-def test_a_kill_at_any_moment_loses_nothing(kpa, whole, tmp_path, seed):
-    # Drawn by stage and not by time, or most would fall into loading the models.
-    lines, rng = whole[2], random.Random(seed)
-    line = int((seed + rng.random()) / 20 * len(lines))
-    kill_and_rerun(kpa, whole, tmp_path / "out", line, rng.random() * lines[line][1])
+def test_a_kill_at_any_moment_loses_nothing(kpa, small, whole, tmp_path, seed):
+    out, (expected, seconds), rng = tmp_path / "out", whole, random.Random(seed)
+    # Drawn by stage and not by time, or most would fall into starting up.
+    line = int((seed + rng.random()) / 20 * len(seconds))
+    with start(small, out, FAST) as process:
+        for _ in range(line + 1):
+            process.stderr.readline()
+        time.sleep(rng.random() * seconds[line])
+        os.killpg(process.pid, signal.SIGKILL)
+    if (out / "manifest.json").exists():
+        assert_same_result(out, expected)
+
+    assert kpa("summarize", small, "--out", out, *FAST)[0] == 0
+
+    assert_same_result(out, expected)
+    assert not (out / WORK_FOLDER).exists()
 
 
 def publish(spark, out, name, overwrite=False):
@@ -167,7 +162,7 @@ def test_a_folder_in_use_is_refused(kpa, spark, phones, tmp_path):
 
 def test_a_lease_holds_while_its_run_lives_and_no_longer(spark, tmp_path, monkeypatch):
     monkeypatch.setattr(lock, "BEAT_SECONDS", 0.2)
-    files, work = Files(spark), str(tmp_path / WORK_FOLDER)
+    files, work = Files(spark), f"file:{tmp_path / WORK_FOLDER}"
     first = lock._Lease(files, work)
     with pytest.raises(InputError, match="in use"):
         lock._Lease(files, work)

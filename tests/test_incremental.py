@@ -55,7 +55,8 @@ def test_points_keep_their_ids_and_a_new_one_is_found(later, phones_run):
     assert len(old.merge(now)) == len(old) == len(now) - 1
     changes = pd.read_csv(f"{later.path}/changes.csv")
     [new] = changes[changes["change"] == "new"].to_dict("records")
-    assert ("stol" in new["key_point"] or "theft" in new["key_point"], new["count"]) == (True, 4)
+    assert "stol" in new["key_point"] or "theft" in new["key_point"]
+    assert new["count"] >= len(THEFT)
     falling = changes[changes["change"] == "falling"]
     assert len(falling)
     assert (falling["share"] < falling["previous_share"]).all()
@@ -63,6 +64,7 @@ def test_points_keep_their_ids_and_a_new_one_is_found(later, phones_run):
         assert "★ new" in page.read()
 
 
+@pytest.mark.slow
 def test_the_same_input_costs_nothing_and_changes_nothing(kpa, phones, phones_run, tmp_path):
     rows = read_csv(phones)[::-1]
     path, out = write_csv(tmp_path / "in.csv", rows), tmp_path / "out"

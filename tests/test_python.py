@@ -68,5 +68,5 @@ def test_a_model_of_format_1_gives_the_scores_that_it_gave(spark):
     expected = pd.read_csv(STORED / "model-1-scores.csv")
     result = kpa_spark.score_warrants(expected, model=STORED / "model-1")
     scores = [row.score for row in result.ranking.orderBy("line").collect()]
-    assert scores == pytest.approx(list(expected["score"]), abs=0.01)
+    assert scores == pytest.approx(list(expected["score"]), abs=1e-4)
     assert expected["warrant"][0] in kpa_spark.load(result.path)._repr_html_()

@@ -97,6 +97,15 @@ def test_a_missing_column_is_named(kpa, tmp_path, name, content, message):
     assert not (tmp_path / "o").exists()
 
 
+@pytest.mark.slow
+def test_roberta_s_choice_follows_the_claim(spark):
+    warrants = {"warrant0": "cruelty must be stopped", "warrant1": "cruelty does not matter"}
+    claims = ["Zoos should be closed", "Zoos should not be closed"]
+    rows = pd.DataFrame({"claim": claims, "reason": "Zoos are cruel to animals", **warrants})
+    result = kpa_spark.score_warrants(rows, model="roberta")
+    assert [row.choice for row in result.choices.orderBy("line").collect()] == [0, 1]
+
+
 def test_the_example_s_warrants_go_to_the_points_that_they_are_about(phones_run):
     points = json.loads((phones_run / "summary.json").read_text())
     offered = {row["warrant"] for row in read_csv(EXAMPLES / "warrants.csv")}

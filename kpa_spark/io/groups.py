@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -9,8 +10,9 @@ from kpa_spark.errors import InputError
 
 _SPELLINGS = {
     "pro": "pro, 1, +1, 1.0, +1.0, 1,0, 1.00, for, in favor, in favour, in favor of, in favour of, "
-    "support, agree",
-    "con": "con, -1, -1.0, -1,0, -1.00, \u22121, \u20131, contra, against, oppose, disagree",
+    "support, agree, 1e+00",
+    "con": "con, -1, -1.0, -1,0, -1.00, \u22121, \u20131, contra, against, oppose, disagree, "
+    "-1e+00",
     "": "neutral",
 }
 ZEROS = ("0", "0.0", "0,0", "0.00")
@@ -33,8 +35,8 @@ def ambiguous_zero(file: str, line: int) -> InputError:
 def usual_spellings(uses: Mapping[str, int], known: Iterable[str] = ()) -> dict[str, str]:
     """For each topic, that among those which differ only in case which is known, or used most."""
     ranked = [*known, *sorted(uses, key=lambda topic: -uses[topic])]
-    usual = {topic.casefold(): topic for topic in reversed(ranked)}
-    return {topic: usual[topic.casefold()] for topic in uses}
+    usual = {normalize("NFC", topic).casefold(): topic for topic in reversed(ranked)}
+    return {topic: usual[normalize("NFC", topic).casefold()] for topic in uses}
 
 
 def with_groups(

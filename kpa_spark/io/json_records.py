@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import chain, dropwhile
+from itertools import chain, count, dropwhile
 from typing import Any
 
 from kpa_spark.errors import InputError
@@ -64,8 +64,8 @@ def _document_values(lines: Iterator[tuple[int, str]], number: int, where: str) 
     """After a fault in a document there is no telling where a row starts, so it is an error."""
     text = _joined(lines, where)
     in_array = text.startswith("[")
-    at, counted = int(in_array), 0
-    while True:
+    at, counted, on_one_line = int(in_array), 0, "\n" not in text.rstrip()
+    for item in count(1):
         at = _BETWEEN.match(text, at).end()  # type: ignore[union-attr]
         if text[at : at + 1] == ("]" if in_array else "") and not text[at + 1 :].strip():
             return
@@ -81,7 +81,7 @@ def _document_values(lines: Iterator[tuple[int, str]], number: int, where: str) 
                 f"{where}, line {number}, is not valid JSON: {getattr(error, 'msg', error)}. "
                 "Correct that place, or export the file again if it was cut off."
             ) from None
-        yield number, found, text[counted:at]
+        yield item if on_one_line else number, found, text[counted:at]
 
 
 def _joined(lines: Iterator[tuple[int, str]], where: str) -> str:

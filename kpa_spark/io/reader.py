@@ -7,7 +7,7 @@ DataFrame, `line` is the row's number.
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import TypeGuard
+from typing import TypeAlias, TypeGuard
 
 import pandas as pd
 from py4j.protocol import Py4JJavaError
@@ -22,8 +22,8 @@ from kpa_spark.io.parsing import read_text_files, read_workbooks, row_schema
 from kpa_spark.io.records import storable
 from kpa_spark.io.sources import Source, find_sources
 
-Frame = DataFrame | pd.DataFrame
-Table = Frame | Sequence[str]
+Frame: TypeAlias = DataFrame | pd.DataFrame
+Table: TypeAlias = Frame | Sequence[str]
 _DATAFRAME = "the DataFrame"
 _CATALOG = "table:"
 
@@ -70,7 +70,7 @@ def is_frame(value: object) -> TypeGuard[Frame]:
 
 
 def name_of(table: Table) -> str:
-    return _DATAFRAME if is_frame(table) else ", ".join(table)
+    return ", ".join(table) if isinstance(table, Sequence) else _DATAFRAME
 
 
 def _read_pandas(spark: SparkSession, table: pd.DataFrame, columns: Columns) -> DataFrame:

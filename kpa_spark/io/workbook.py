@@ -51,11 +51,7 @@ def _records(book: Any, columns: Columns, where: str, name: str | None) -> Itera
     if not sheets:
         raise InputError(f"{where} has no sheet {name!r}. Name one of: {book.sheetnames}.")
     heads = {sheet: list(islice(_rows(sheet), HEADER_SEARCH)) for sheet in sheets}
-    found = {
-        sheet: header
-        for sheet, head in heads.items()
-        if (header := _header(head, columns, where)) is not None
-    }
+    found = {sheet: row for sheet, head in heads.items() if (row := _header(head, columns, where))}
     if len(found) > 1:
         titles = [sheet.title for sheet in found]
         raise InputError(

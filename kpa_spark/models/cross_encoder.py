@@ -27,7 +27,9 @@ class CrossEncoder:
     """`model` is a `Packed` network, or a model of transformers', which can also be trained."""
 
     def __init__(self, model: Any, tokenizer: Tokenizer, device: Device) -> None:
-        self.model = model if isinstance(model, Packed) else model.to(device.name, device.dtype)
+        self.model: Any = (
+            model if isinstance(model, Packed) else model.to(device.name, device.dtype)
+        )
         self.tokenizer = tokenizer
         self.device = device
 

@@ -27,7 +27,9 @@ class Encoder:
     """`model` is a `Packed` network, or a model of transformers', which can also be trained."""
 
     def __init__(self, model: Any, base: str, device: Device) -> None:
-        self.model = model if isinstance(model, Packed) else model.to(device.name, device.dtype)
+        self.model: Any = (
+            model if isinstance(model, Packed) else model.to(device.name, device.dtype)
+        )
         self.tokenizer, self.device = load_tokenizer(base), device
         self._size = read_config(base)["hidden_size"]
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import tokenizers
 
@@ -31,8 +32,7 @@ class Tokenizer:
         return self._tokens(windows)
 
     def pairs(self, first: Sequence[str], second: Sequence[str]) -> tuple[Tokens, list[int]]:
-        # In lower case, a comment typed in capitals scores the same as any other.
-        lowered = [(one.lower(), other.lower()) for one, other in zip(first, second, strict=True)]
+        lowered = [(_plain(one), _plain(other)) for one, other in zip(first, second, strict=True)]
         pending, windows = list(enumerate(lowered)), []
         while pending:
             tried, pending = pending, []
@@ -55,6 +55,11 @@ class Tokenizer:
         if self._has_types:
             tokens["token_type_ids"] = [window.type_ids for _, window in windows]
         return tokens, [owner for owner, _ in windows]
+
+
+def _plain(text: str) -> str:
+    """So that a comment scores the same in capitals, or with its accents stored apart."""
+    return normalize("NFC", text).lower()
 
 
 def _halves(first: str, second: str) -> list[tuple[str, str]]:

@@ -70,7 +70,8 @@ class Content:
         return None if matching["matcher"] else measured[settings["profile"]].get(policy)
 
     def first_topics(self, most_points: int) -> list[Topic]:
-        chosen, points = [], 0
+        chosen: list[Topic] = []
+        points = 0
         for topic in self.topics:
             if chosen and points + len(topic.points) + len(topic.sides) > most_points:
                 break
@@ -86,7 +87,9 @@ def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: b
         name: read_csv(files, f"{folder}/{name}.csv")
         for name in ("coverage", "comparison", "changes", "campaigns")
     }
-    as_stored = {redact(row["topic"]) if redacts else row["topic"]: row["topic"] for row in summary}
+    as_stored: dict[str, str] = {
+        redact(row["topic"]) if redacts else row["topic"]: row["topic"] for row in summary
+    }
     if redacts:
         tables, manifest = redact_all(tables), redact_all(manifest)
 
@@ -94,7 +97,7 @@ def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: b
     sides = {}
     for row in tables["coverage"]:
         name, stance = row["topic"], row["stance"]
-        sides[name, stance] = Side((as_stored.get(name, name), stance), row)
+        sides[name, stance] = Side((as_stored.get(name) or name, stance), row)
         topics.setdefault(name, Topic(name)).sides.append(sides[name, stance])
     subsets, changes = _by_point(tables["comparison"]), _by_point(tables["changes"])
     for point, stored in zip(tables["summary"], summary, strict=True):

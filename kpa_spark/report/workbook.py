@@ -19,7 +19,8 @@ def workbook(content: Content) -> bytes:
     manifest, file = content.manifest, io.BytesIO()
     summary = flat_summary(content.tables["summary"], manifest["settings"]["output"]["quotes"])
     about = [(name, manifest[name]) for name in ("finished_at", "version")]
-    about += [*manifest["counts"].items(), *(("warning", text) for text in manifest["warnings"])]
+    about += [(f"counts.{name}", count) for name, count in manifest["counts"].items()]
+    about += [("warning", text) for text in manifest["warnings"]]
     about += [
         ("warning", f"The sheet for {name}.csv ends after {_MOST_ROWS:,} rows.")
         for name, rows in content.tables.items()

@@ -32,7 +32,7 @@ def spread(table: DataFrame, rows: int, *keys: str) -> DataFrame:
 def first_rows(table: DataFrame, group: Sequence[str], order: Column, size: int) -> DataFrame:
     """Each group's first rows. A giant group is thinned by many tasks before one task sorts it."""
     for keys in ([*group, F.pmod(F.hash(order), F.lit(_SALTS))], group):
-        place = F.row_number().over(Window.partitionBy(*keys).orderBy(order))  # type: ignore[arg-type]
+        place = F.row_number().over(Window.partitionBy(*keys).orderBy(order))
         table = table.withColumn("place", place).where(F.col("place") <= size).drop("place")
     return table
 

@@ -100,21 +100,29 @@ def _of_group(rows: pd.DataFrame, encoder: ModelFolder, worker: Worker) -> pd.Da
     topic, stance = rows["topic"].iloc[0], rows["stance"].iloc[0]
     rows = rows.sort_values(["arg_id", "text"], na_position="first")
     points, others = rows[rows["key_point_id"].notna()], rows[rows["key_point_id"].isna()]
-    sources: dict[str, str | None] = {}
+    sources: dict[str, tuple[str | None, str]] = {}
     for arg_id, text in zip(others["arg_id"], others["text"], strict=True):
         for candidate in [text] if arg_id is None else principles(text, topic):
-            sources.setdefault(candidate, arg_id)
+            sources.setdefault(candidate, (arg_id, text))
     if points.empty or not sources:
         return pd.DataFrame(columns=_SHORTLISTED)
 
     claim, reasons, candidates = held_claim(topic, stance), list(points["text"]), list(sources)
-    mined = np.array([source is not None for source in sources.values()])
+    mined_from = [arg_id and text for arg_id, text in sources.values()]
     encoders = (worker.encoder(encoder, sided) for sided in (True, False))
-    kept = np.argwhere(shortlist(topic, claim, reasons, candidates, mined, *encoders))
+    kept = np.argwhere(shortlist(topic, claim, reasons, candidates, mined_from, *encoders))
     ids = list(points["key_point_id"])
     return pd.DataFrame(
         [
-            (topic, stance, ids[row], claim, reasons[row], candidates[at], sources[candidates[at]])
+            (
+                topic,
+                stance,
+                ids[row],
+                claim,
+                reasons[row],
+                candidates[at],
+                sources[candidates[at]][0],
+            )
             for row, at in kept
         ],
         columns=_SHORTLISTED,

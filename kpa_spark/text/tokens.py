@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence, Set
 from functools import cache, lru_cache
+from unicodedata import normalize
 
 import numpy as np
 
@@ -28,7 +29,7 @@ NEGATION = r"\b(?:can'?t|cannot|won't|shan't|ain't)\b|n't\b"
 
 def words(text: str) -> list[str]:
     """Lower-case words, with "n't" spelled as "not" and other clitics dropped."""
-    spelled = re.sub(NEGATION, " not", text.lower().replace("\u2019", "'"))
+    spelled = re.sub(NEGATION, " not", normalize("NFC", text).lower().replace("\u2019", "'"))
     return [word.partition("'")[0] for word in _WORD.findall(spelled)]
 
 

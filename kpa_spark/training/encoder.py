@@ -23,7 +23,7 @@ _SCALE, _MIDPOINT = 10.0, 0.5
 def train_encoder(pairs: pd.DataFrame, lessons: pd.DataFrame, training: Training) -> None:
     recipe = training.recipe
     taught, held_out = hold_out(pairs)
-    model = load_base(recipe.base, **training.dropout)
+    model = load_base(recipe.base, "AutoModel", **training.dropout)
     encoder = Encoder(model, recipe.base, replace(training.device, dtype=torch.float32))
     for name, parameter in model.named_parameters():
         parameter.requires_grad_(not name.startswith(("embeddings", "pooler")))
