@@ -33,7 +33,8 @@ _OURS = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder of ArgKP-2021")
-    parser.add_argument("--plain-arguments", type=int, help="time the plain job on a sample")
+    parser.add_argument("--sample", type=int, help="time the plain jobs on so many, without mAP")
+    parser.add_argument("--ours", nargs="+", choices=_OURS, default=list(_OURS))
     parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder to keep the runs in")
     options = parser.parse_args()
     with spark_session() as spark, tempfile.TemporaryDirectory() as scratch:
@@ -43,12 +44,12 @@ def main() -> None:
         points = pairs[["key_point_id", "key_point", "topic", "stance"]].drop_duplicates()
         save_roberta(model := Path(scratch, "roberta"))
         out, scored = options.out or Path(scratch), dict[str, float]()
-        jobs = {name: ours(out / name, settings, scored) for name, settings in _OURS.items()}
+        jobs = {name: ours(out / name, _OURS[name], scored) for name in options.ours}
         jobs["tuned plain job"] = plain_job(spark, model, tuned=True, bf16=cpu_has_bf16())
         jobs["plain job"] = plain_job(spark, model, tuned=False, bf16=False)
         rows = {}
         for name, job in jobs.items():
-            size = options.plain_arguments if name == "plain job" else None
+            size = None if name in _OURS else options.sample
             rows[name] = measure(job, arguments[:size], points, None if size else pairs)
             rows[name]["pairs/argument"] = scored.get(name, len(pairs)) / len(arguments)
     table = pd.DataFrame(rows).T

@@ -113,8 +113,7 @@ def execute(
     if inputs.key_points is not None and inputs.seeds is not None:
         raise InputError("Key points and seed key points were both given. Pass only one of them.")
     if inputs.previous and out is not None:
-        previous, new = (Files(spark).qualified(os.fspath(p)) for p in (inputs.previous, out))
-        if f"{new}/".startswith(f"{previous}/"):
+        if Files(spark).lies_in(os.fspath(out), inputs.previous):
             raise InputError("--out lies in --previous, which is never altered. Name another.")
     with _run_folder(spark, out, overwrite) as folder:
         run_pipeline(Analysis(spark, command, settings, folder), inputs)

@@ -21,16 +21,18 @@ from kpa_spark.stages.budget import draw
 @pytest.mark.parametrize(
     ("chance", "is_best", "doubted"),
     [
-        (0.9, True, False),
-        (0.5, False, True),
-        (0.25, True, True),
-        (0.25, False, False),
-        (0.1, True, False),
+        (0.95, True, False),
+        (0.8, True, True),
+        (0.8, False, False),
+        (0.45, False, True),
+        (0.2, True, False),
     ],
 )
 def test_only_pairs_near_the_threshold_are_in_doubt(chance, is_best, doubted):
-    pair, blend = {"cosine": 0.5, "rival": 0.4 if is_best else 0.6}, Blend(log_odds(chance), {})
-    assert in_doubt(pair, blend, Matching(cascade=True)) == doubted
+    pair = {"cosine": 0.5, "rival": 0.4 if is_best else 0.6, "sided": np.True_}
+    blend, cascade = Blend(log_odds(chance), {}), Matching(cascade=True)
+    assert in_doubt(pair, blend, cascade) == doubted
+    assert in_doubt(pair | {"sided": np.False_}, blend, cascade) == (chance > 0.25)
     assert in_doubt(pair, blend, Matching(cascade=False))
 
 

@@ -39,6 +39,14 @@ class Files:
         with self._open(path) as (system, target):
             return system.makeQualified(target).toString()
 
+    def lies_in(self, path: str, folder: str) -> bool:
+        """Whether it is that folder or below it, also by way of a link."""
+        inner, outer = (
+            os.path.realpath(shown(full)) if full.startswith("file:") else full
+            for full in map(self.qualified, (path, folder))
+        )
+        return f"{inner}/".startswith(f"{outer}/")
+
     def exists(self, path: str) -> bool:
         with self._open(path) as (system, target):
             return system.exists(target)

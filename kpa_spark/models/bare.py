@@ -50,7 +50,6 @@ class Bare:
         return Packed(self._embeddings(), layers, self._head() if with_head else torch.clone)
 
     def _embeddings(self) -> Callable[..., torch.Tensor]:
-        # On a CPU the tables stay in the file, of which only the rows that are used get read.
         words, positions, types = (
             self._tensors[f"embeddings.{name}_embeddings.weight"].to(self._device.name)
             for name in ("word", "position", "token_type")

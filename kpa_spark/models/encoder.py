@@ -1,7 +1,7 @@
 """The small sentence encoder."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -19,8 +19,7 @@ from kpa_spark.models.network import (
     trained_tensors,
 )
 from kpa_spark.models.packed import Packed
-
-Vectors = TypeVar("Vectors", np.ndarray, torch.Tensor)
+from kpa_spark.models.vectors import without_topic
 
 
 class Encoder:
@@ -73,9 +72,3 @@ class Encoder:
         directions = self.embed(list(numbers))
         directions[[not topic for topic in numbers]] = 0
         return without_topic(self.embed(texts), directions[[numbers[topic] for topic in each]])
-
-
-def without_topic(vectors: Vectors, topic: Vectors) -> Vectors:
-    """Project the topic's direction out, since every argument of a debate shares it."""
-    rest = vectors - (vectors * topic).sum(-1)[..., None] * topic
-    return rest / ((rest * rest).sum(-1)[..., None] + 1e-8) ** 0.5

@@ -8,6 +8,7 @@ import numpy as np
 
 from kpa_spark.models.blend import OPEN_RIVAL
 from kpa_spark.models.matcher import Matcher, prompt
+from kpa_spark.models.vectors import without_topic
 from kpa_spark.text.tokens import overlaps, stems
 
 if TYPE_CHECKING:
@@ -32,11 +33,17 @@ class Judge:
         self.topic, self.sided = topic, sided
         self.matcher, self._encoder, self._cross_encoder = matcher, encoder, cross_encoder
         self._vectors: dict[str, np.ndarray] = {}
+        self._direction: np.ndarray | None = None
         self._logits: dict[tuple[str, str], float] = {}
 
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
         new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
-        self._vectors.update(zip(new, self._encoder.embed_within(self.topic, new), strict=True))
+        if new:
+            # The topic shares their first batch, since many small groups are mostly overhead.
+            found = self._encoder.embed([self.topic] * (self._direction is None) + new)
+            if self._direction is None:
+                self._direction, found = found[0] * bool(self.topic), found[1:]
+            self._vectors.update(zip(new, without_topic(found, self._direction), strict=True))
         return np.stack([self._vectors[text] for text in texts])
 
     def cheaply(

@@ -59,9 +59,10 @@ def name_clusters(
         order = np.argsort([cost(name) - sample.vectors[name.source] @ centre for name in offers])
         centres.append(centre)
         shortlists.append([offers[at] for at in order[:_SHORTLIST]])
-    texts = [name.wording for offers in shortlists for name in offers]
+    # Where a cluster offers one wording, there is nothing to rate.
+    texts = [name.wording for offers in shortlists if len(offers) > 1 for name in offers]
     if not texts:
-        return []
+        return [name for offers in shortlists for name in offers]
     vectors = dict(zip(texts, judge.vectors(texts), strict=True))
     rated = dict(zip(texts, quality.score(texts, [""] * len(texts)), strict=True))
 
@@ -69,6 +70,9 @@ def name_clusters(
     for place, (members, centre, offers) in enumerate(
         zip(clusters, centres, shortlists, strict=True)
     ):
+        if len(offers) < 2:
+            names += offers
+            continue
         merits = {
             name: vectors[name.wording] @ centre + _QUALITY * rated[name.wording] - cost(name)
             for name in offers

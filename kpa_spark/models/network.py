@@ -16,6 +16,7 @@ from kpa_spark.models.tokenizer import Tokenizer
 
 # An adapter stores two thin matrices per layer, whose product is added to the layer's weight.
 LORA_DOWN, LORA_UP = ".lora_down", ".lora_up"
+_WORDS = "embeddings.word_embeddings.weight"
 
 
 def read_config(base: str) -> dict[str, Any]:
@@ -46,20 +47,22 @@ def load_trained(folder: ModelFolder, architecture: str = "AutoModel", **config:
 
 
 def base_tensors(base: str) -> dict[str, torch.Tensor]:
-    """Mapped from the file, so that the workers of a machine share what none of them changes."""
-    tensors = read_tensors(fetch_base(base) / "model.safetensors")
-    return {name: tensor.float() for name, tensor in tensors.items()}
+    """Only the word table stays in its file, so that rows which no text uses take no memory."""
+    file = fetch_base(base) / "model.safetensors"
+    words = read_tensors(file)[_WORDS].float()
+    return {
+        name: words if name == _WORDS else tensor.to(torch.float32, copy=True)
+        for name, tensor in read_tensors(file).items()
+        if not name.startswith(("lm_head.", "cls."))
+    }
 
 
 def trained_tensors(folder: ModelFolder) -> dict[str, torch.Tensor]:
     tensors, changes = base_tensors(folder.base), read_tensors(folder.path / WEIGHTS_FILE)
+    # The base may have no head, or one of another size.
     for name, change in changes.items():
-        target = name.replace(LORA_DOWN, ".weight")
-        # The base may have no head, or one of another size.
-        if target == name and name.startswith(("classifier.", "pooler.")):
+        if name.startswith(("classifier.", "pooler.")):
             tensors[name] = change.float()
-        elif target in tensors:
-            tensors[target] = tensors[target].clone()
     with _fitting(folder):
         merge(tensors, changes)
     return tensors

@@ -14,12 +14,13 @@ from kpa_spark.text.tokens import overlaps
 
 PAIR_COLUMNS = (
     "sentence_id string, sentence string, key_point_id string, prompt string, "
-    "cosine double, rival double, overlap double"
+    "sided boolean, cosine double, rival double, overlap double"
 )
 # Beyond a sentence's best key point, one this unlikely is not worth a model call.
 _HOPELESS = 0.1
-# Log odds about the least score of a match. At 0.45 they are the chances 0.3, 0.2 and 0.8.
-_DOUBT_BELOW, _DOUBT_BELOW_IF_BEST, _DOUBT_ABOVE = 0.65, 1.19, 1.59
+# Log odds about the least score of a match. At 0.45 they are the chances 0.3 to 0.9 for a
+# sentence's closest key point, 0.4 to 0.5 for another, and from 0.25 without sides.
+_CLOSEST, _OTHERS, _WITHOUT_SIDES = (-0.65, 2.4), (-0.2, 0.2), -0.9
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -52,6 +53,7 @@ class Points:
                     "sentence": part["sentence"].to_numpy()[rows],
                     "key_point_id": self.ids[columns],
                     "prompt": self.prompts[columns],
+                    "sided": self.sided,
                     **{name: grid[rows, columns].astype(float) for name, grid in signals.items()},
                 }
             )
@@ -62,9 +64,10 @@ def in_doubt(pairs: Any, cheap: Blend, settings: Matching) -> Any:
     above = cheap.logit(pairs) - log_odds(settings.least_score)
     if not settings.cascade:
         return above > -math.inf
-    is_best = pairs["cosine"] >= pairs["rival"]
-    near = (above >= -_DOUBT_BELOW) | (is_best & (above >= -_DOUBT_BELOW_IF_BEST))
-    return near & (above <= _DOUBT_ABOVE)
+    closest, other = ((low <= above) & (above <= high) for low, high in (_CLOSEST, _OTHERS))
+    # Without sides the encoder is untuned, and too sure of whatever is on the same subject.
+    untuned = ~pairs["sided"] & (above >= _WITHOUT_SIDES)
+    return (closest & (pairs["cosine"] >= pairs["rival"])) | other | untuned
 
 
 def _survives(signals: dict[str, np.ndarray], blend: Blend, settings: Matching) -> np.ndarray:

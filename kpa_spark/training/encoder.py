@@ -8,9 +8,10 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
 from kpa_spark.models.batching import length_batches, pad
-from kpa_spark.models.encoder import Encoder, without_topic
+from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.network import load_base
+from kpa_spark.models.vectors import without_topic
 from kpa_spark.training.loop import Training
 from kpa_spark.training.pairs import UNDECIDED, fit_blend, hold_out, with_cheap_signals
 from kpa_spark.training.recipe import Recipe
