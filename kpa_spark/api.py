@@ -112,9 +112,8 @@ def execute(
 ) -> Result:
     if inputs.key_points is not None and inputs.seeds is not None:
         raise InputError("Key points and seed key points were both given. Pass only one of them.")
-    if inputs.previous and out is not None:
-        if Files(spark).lies_in(os.fspath(out), inputs.previous):
-            raise InputError("--out lies in --previous, which is never altered. Name another.")
+    if inputs.previous and out and Files(spark).lies_in(os.fspath(out), inputs.previous):
+        raise InputError("--out lies in --previous, which is never altered. Name another.")
     with _run_folder(spark, out, overwrite) as folder:
         run_pipeline(Analysis(spark, command, settings, folder), inputs)
     return Result(spark, folder.path)

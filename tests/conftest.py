@@ -88,7 +88,7 @@ def run(*command, cwd):
     done = subprocess.run(
         [str(part) for part in command], cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True
     )
-    assert done.returncode == 0, done.stderr[-3000:]
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
     return done
 
 

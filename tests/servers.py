@@ -32,8 +32,9 @@ def running(command, log, **options):
         process.wait()
 
 
-def wait_for(text, log, seconds=120):
-    deadline = time.monotonic() + seconds
+def wait_for(text, log, process):
+    deadline = time.monotonic() + 400
     while text not in log.read_text():
+        assert process.poll() is None, log.read_text()[-3000:]
         assert time.monotonic() < deadline, log.read_text()[-3000:]
         time.sleep(0.1)

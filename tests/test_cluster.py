@@ -4,10 +4,12 @@ import contextlib
 import json
 import shutil
 import sys
+import tarfile
 import time
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pyspark
 import pytest
 from conftest import BIN, ENVIRONMENT, EXAMPLES, assert_same_summary, run
@@ -52,8 +54,8 @@ def cluster(tmp_path_factory):
     url, workers = f"spark://127.0.0.1:{port}", []
     with contextlib.ExitStack() as stack:
         master = daemon("master.Master", "--port", port)
-        stack.enter_context(running(master, folder / "master.log", env=ON_LOOPBACK))
-        wait_for("I have been elected leader", folder / "master.log")
+        master = stack.enter_context(running(master, folder / "master.log", env=ON_LOOPBACK))
+        wait_for("I have been elected leader", folder / "master.log", master)
         for name, gpu in GPUS.items():
             (own := folder / name).mkdir()
             (own / "nvidia-smi").write_text(f"#!/bin/sh\necho {gpu}\n")
@@ -66,8 +68,8 @@ def cluster(tmp_path_factory):
                 "worker.Worker", "--cores", 1, "--memory", "2g", "--work-dir", own, url
             )
             workers.append(stack.enter_context(running(command, own / "log", env=environment)))
-        for name in GPUS:
-            wait_for("Successfully registered", folder / name / "log")
+        for name, worker in zip(GPUS, workers, strict=True):
+            wait_for("Successfully registered", folder / name / "log", worker)
         yield url, workers
     shutil.rmtree(folder)
 
@@ -111,17 +113,19 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
         )
         == 0
     )
-    archive = shutil.make_archive(tmp_path / "models", "tar", tmp_path / "m")
+    with tarfile.open(archive := tmp_path / "models.tar.gz", "w:gz", compresslevel=0) as packed:
+        packed.add(tmp_path / "m", ".")
     job = [ROOT / "jobs/summarize.py", phones, "--out", tmp_path / "out", "--chunk-pairs", 20]
     job += ["--warrants", EXAMPLES / "warrants.csv"]
 
     with running(
         [*submit(url, "cpu", archives=f"{archive}#models"), *job], tmp_path / "log", env=ENVIRONMENT
     ) as driver:
-        wait_for("chunk 1 of", tmp_path / "log", 400)
+        wait_for("chunk 1 of", tmp_path / "log", driver)
         time.sleep(0.7)
-        [executor] = workers[0].children()
-        executor.kill()
+        for executor in workers[0].children():
+            with contextlib.suppress(psutil.NoSuchProcess):
+                executor.kill()
         driver.wait(400)
 
     assert "Lost executor" in (tmp_path / "log").read_text()

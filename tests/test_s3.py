@@ -42,7 +42,8 @@ status, err = kpa("--out", "s3a://kpa/tuesday", "--previous", "s3a://kpa/monday"
 assert status == 0, err
 assert main(["report", "s3a://kpa/tuesday"]) == 0
 result = kpa_spark.load("s3a://kpa/tuesday")
-assert files.names("s3a://kpa/tuesday") == {"manifest.json", *result.manifest["outputs"]}
+names = {path.split("/")[4] for path in files.walk("s3a://kpa/tuesday")}
+assert names == {"manifest.json", *result.manifest["outputs"]}, names
 assert result.matches.count() == sum(row["count"] for row in result.summary.collect()) > 0
 result.save("copy")
 """
@@ -76,8 +77,8 @@ def endpoint(tmp_path):
         "volume.max": 32,
     }
     command = [weed, "server", "-s3", *(f"-{name}={value}" for name, value in flags.items())]
-    with running(command, tmp_path / "weed.log", cwd=tmp_path):
-        wait_for("Start Seaweed S3", tmp_path / "weed.log")
+    with running(command, tmp_path / "weed.log", cwd=tmp_path) as server:
+        wait_for("Start Seaweed S3", tmp_path / "weed.log", server)
         master = f"127.0.0.1:{ports['master.port']}.{ports['master.port.grpc']}"
         run(
             "sh",

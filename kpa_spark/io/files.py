@@ -110,6 +110,12 @@ class Files:
                 raise InputError(f"Cannot create {shown(path)}. Name a folder you may write to.")
 
     def move(self, path: str, destination: str) -> None:
+        if self.is_folder(destination) and self.is_folder(path):
+            # Some object stores go on listing a folder that was emptied. Hadoop would move into it.
+            for name in self.names(path):
+                self.move(f"{path}/{name}", f"{destination}/{name}")
+            self.delete(path)
+            return
         with self._open(path) as (system, target):
             if not system.rename(target, self._path(destination)):
                 raise OSError(f"Cannot move {shown(path)} to {shown(destination)}")
