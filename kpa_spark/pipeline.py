@@ -76,11 +76,8 @@ def _with_stances(run: Analysis, arguments: DataFrame, given: Given) -> DataFram
 
 
 def _encoded(run: Analysis, arguments: DataFrame, given: Given) -> Corpus:
-    model, sentences, subject = (
-        run.matcher.encoder,
-        sentence_rows(arguments),
-        implied_subject(arguments),
-    )
+    model, sentences = run.matcher.encoder, sentence_rows(arguments)
+    subject = implied_subject(arguments)
     encoded, run.counts["sentences_encoded"] = encode(
         sentences, subject, run.backend, model, run.worker, run.store, given.known(model)
     )
@@ -91,9 +88,8 @@ def _encoded(run: Analysis, arguments: DataFrame, given: Given) -> Corpus:
 def _selected(run: Analysis, corpus: Corpus, given: Given) -> DataFrame:
     settings, changes, drawn = run.settings.selection, None, None
     if given.previous:
-        changes = run.store(
-            "changes", changed_arguments(corpus.arguments, given.previous.arguments)
-        )
+        changes = changed_arguments(corpus.arguments, given.previous.arguments)
+        changes = run.store("changes", changes)
         run.counts |= count_changes(changes)
     if given.generate:
         size, seed = settings.sample_size, run.settings.seed

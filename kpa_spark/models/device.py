@@ -32,7 +32,7 @@ def choose_device(gpu: str | None = None, precision: str = "auto") -> Device:
             os.environ.setdefault(name, "64")
         half = precision == "half" or (precision != "full" and cpu_has_bf16())
         dtype = torch.bfloat16 if half else torch.float32
-        if precision == "auto" and cpu_has_vnni():
+        if precision == "auto" and cpu_has_int8():
             return Device("cpu", dtype, "if it suits")
         return Device("cpu", dtype, "yes" if precision == "int8" else "no")
     if precision == "int8":
@@ -65,9 +65,9 @@ def cpu_has_bf16() -> bool:
     return any(getattr(torch.cpu, probe, lambda: False)() for probe in probes)
 
 
-def cpu_has_vnni() -> bool:
-    """With these instructions, int8 products take about half the time of bf16 ones."""
-    return getattr(torch.cpu, "_is_vnni_supported", lambda: False)()
+def cpu_has_int8() -> bool:
+    """With AVX2, int8 products are somewhat faster than any other, and with VNNI about twice."""
+    return getattr(torch.cpu, "_is_avx2_supported", lambda: False)()
 
 
 def limit_threads(count: int) -> None:

@@ -28,6 +28,7 @@ _TEXT = "topic string, stance string, key_point_id string, arg_id string, text s
 _SHORTLISTED = [*POINT, *TRIPLE, "warrant_arg_id"]
 _SENTENCES_MINED = 3000
 _ROWS_PER_GROUP = 500
+_LEAST_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,9 @@ class WarrantFinder:
         kept = store("shortlist", self._shortlisted(points, sentences))
         scores, counts = score_triples(kept, self.scorer, self.worker, store)
         scored = to_pandas(kept.join(scores, TRIPLE, "inner"))
+        # SECOVARC's scores only say which of two is the better, so it can turn none down.
+        if self.scorer.kind != "secovarc":
+            scored = scored[scored["score"] >= _LEAST_SCORE]
         best = (
             scored.sort_values(["score", "warrant"], ascending=[False, True]).groupby(POINT).head(1)
         )
