@@ -21,6 +21,7 @@ _HOPELESS = 0.1
 # Log odds about the least score of a match. At 0.45 they are the chances 0.3 to 0.9 for a
 # sentence's closest key point, 0.4 to 0.5 for another, and from 0.25 without sides.
 _CLOSEST, _OTHERS, _WITHOUT_SIDES = (-0.65, 2.4), (-0.2, 0.2), -0.9
+_SURE = 0.9
 _CELLS_AT_ONCE = 2_000_000
 
 
@@ -65,6 +66,8 @@ def in_doubt(pairs: Any, cheap: Blend, settings: Matching) -> Any:
     if not settings.cascade:
         return above > -math.inf
     closest, other = ((low <= above) & (above <= high) for low, high in (_CLOSEST, _OTHERS))
+    # However low the threshold, the order among the likely matches is RoBERTa's to settle.
+    closest = closest | ((above >= 0) & (cheap.logit(pairs) <= log_odds(_SURE)))
     # Without sides the encoder is untuned, and too sure of whatever is on the same subject.
     untuned = ~pairs["sided"] & (above >= _WITHOUT_SIDES)
     return (closest & (pairs["cosine"] >= pairs["rival"])) | other | untuned
