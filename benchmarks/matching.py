@@ -25,7 +25,7 @@ _FEW = 6
 _OURS = {
     "fast": {"profile": "fast"},
     "balanced": {},
-    "balanced, int8": {"precision": "int8"},
+    "balanced, full": {"precision": "full"},
     "balanced, no cascade": {"cascade": False},
 }
 
