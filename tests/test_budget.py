@@ -73,6 +73,7 @@ def test_estimates_are_unbiased_where_the_encoder_is_not(spark, tmp_path):
     assert 0.93 <= ((found["low"] <= count) & (count <= found["high"])).mean() <= 0.98
 
 
+@pytest.mark.slow
 def test_a_run_keeps_its_budget_and_marks_its_estimates(spark, phones, phones_run):
     result = kpa_spark.summarize(pd.read_csv(phones), budget=10)
     summary, full = result.summary.toPandas(), pd.read_csv(phones_run / "summary.csv")

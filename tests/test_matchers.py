@@ -86,6 +86,7 @@ def test_the_overlap_baseline_scores_every_whole_argument(kpa, wordnet, tmp_path
     assert predictions == {"a": {"bus": 1, "x": 0}}
 
 
+@pytest.mark.slow
 def test_random_scores_are_cut_by_the_policy(kpa, phones, tmp_path):
     flags = ["--matcher", "random", "--match-policy", "strict", "--out", tmp_path]
     assert kpa("match", phones, "--key-points", POINTS, *flags)[0] == 0

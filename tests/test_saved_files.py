@@ -17,11 +17,13 @@ from hypothesis import strategies as st
 from kpa_spark.config import Input, Settings
 from kpa_spark.errors import InputError
 from kpa_spark.io.arguments import argument_columns, as_arguments, check_arguments
+from kpa_spark.io.groups import usual_spellings
 from kpa_spark.io.key_points import for_topics, read_key_points
 from kpa_spark.io.labels import read_labelled_pairs
 from kpa_spark.io.parsing import records_of
 from kpa_spark.io.reader import read_table
 from kpa_spark.io.warrants import read_candidates, read_warrant_rows
+from kpa_spark.text.tokens import words
 
 COLUMNS = argument_columns(Input())
 TEXTS = ['Cages are "cruel", always', "Café visits; fun", "Zoos teach\nchildren", "It\u2019s dear"]
@@ -145,6 +147,12 @@ def test_labels_and_warrants_are_read_from_a_workbook(spark, tmp_path):
 def test_topics_take_their_commonest_spelling(spark, tmp_path):
     (tmp_path / "a.csv").write_text("text,topic\na,BAN ZOOS\nb,Ban zoos\nc, Ban  zoos\nd,Tea\n")
     assert [row.topic for row in arguments(spark, tmp_path)] == [TOPIC] * 3 + ["Tea"]
+
+
+def test_accents_that_are_stored_apart_change_nothing():
+    whole, apart = "Café", "Cafe\u0301"
+    assert words(apart) == words(whole)
+    assert set(usual_spellings({whole: 2, apart: 1}).values()) == {whole}
 
 
 def test_the_stance_0_is_never_guessed(spark, tmp_path):

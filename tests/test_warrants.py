@@ -99,9 +99,13 @@ def test_a_missing_column_is_named(kpa, tmp_path, name, content, message):
 
 @pytest.mark.slow
 def test_roberta_s_choice_follows_the_claim(spark):
-    warrants = {"warrant0": "cruelty must be stopped", "warrant1": "cruelty does not matter"}
-    claims = ["Zoos should be closed", "Zoos should not be closed"]
-    rows = pd.DataFrame({"claim": claims, "reason": "Zoos are cruel to animals", **warrants})
+    warrants = {
+        "warrant0": "people buy less sugar when it costs more",
+        "warrant1": "people buy just as much sugar when it costs more",
+    }
+    claims = ["The tax reduces sugar consumption", "The tax does not reduce sugar consumption"]
+    reason = "The new tax raises the price of sugar"
+    rows = pd.DataFrame({"claim": claims, "reason": reason, **warrants})
     result = kpa_spark.score_warrants(rows, model="roberta")
     assert [row.choice for row in result.choices.orderBy("line").collect()] == [0, 1]
 
@@ -116,6 +120,7 @@ def test_the_example_s_warrants_go_to_the_points_that_they_are_about(phones_run)
     assert "% on dev-full.txt" in cheating["warrant_scorer"]
 
 
+@pytest.mark.slow
 def test_warrants_are_mined_and_restate_nothing_and_change_no_count(spark):
     topic, points = "Schools should ban smartphones", "key_point_id string, key_point string"
     texts = {
