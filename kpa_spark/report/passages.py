@@ -37,8 +37,9 @@ def read_quotes(
     ]
     schema = "topic string, stance string, key_point_id string, chosen array<string>"
     matches = _read(spark, folder, "matches").join(_small(spark, rows, schema), point, "inner")
-    chosen = F.nullif(F.array_position("chosen", F.col("arg_id")), F.lit(0)).asc_nulls_last()
-    place = F.row_number().over(Window.partitionBy(*point).orderBy(chosen, F.xxhash64("arg_id")))
+    position = F.expr("array_position(chosen, arg_id)")
+    chosen_first = Window.partitionBy(*point).orderBy(position == 0, position, F.xxhash64("arg_id"))
+    place = F.row_number().over(chosen_first)
     drawn = matches.withColumn("place", place).where(F.col("place") <= each)
     first = F.greatest(F.lit(0), F.col("start") - _CONTEXT - _MARGIN)
     length = F.least(F.col("end") - F.col("start"), F.lit(_LONGEST_SENTENCE))
