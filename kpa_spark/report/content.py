@@ -1,6 +1,7 @@
 """What the reports show, read from a run folder."""
 
 import json
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -92,6 +93,10 @@ def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: b
     }
     if redacts:
         tables, manifest = redact_all(tables), redact_all(manifest)
+
+    # A report is passed on, and its readers need not know the folders that the input lay in.
+    warnings = [re.sub(r"(?<=first is in ).*/", "", text) for text in manifest["warnings"]]
+    manifest = manifest | {"warnings": warnings}
 
     topics: dict[str, Topic] = {}
     sides = {}
