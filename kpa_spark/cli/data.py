@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from kpa_spark.cli.flags import add_command
 from kpa_spark.config import load_settings
 from kpa_spark.errors import InputError
 from kpa_spark.io.downloads import DATA_SETS, GITHUB, download
@@ -11,7 +12,7 @@ from kpa_spark.io.downloads import DATA_SETS, GITHUB, download
 
 def add_commands(commands: Any) -> None:
     summary = "download public data sets, or label pairs for the small models to learn from"
-    parser = commands.add_parser("data", help=summary, description=summary)
+    parser = add_command(commands, "data", summary, "example:\n  kpa data all --out data")
     actions = parser.add_subparsers(dest="name", required=True, metavar="NAME")
     for name in [*DATA_SETS, "all"]:
         about = f"download {' and '.join(DATA_SETS) if name == 'all' else name}"

@@ -5,6 +5,7 @@ import json
 from typing import TYPE_CHECKING, Any
 
 from kpa_spark.cli import evaluate_warrants
+from kpa_spark.cli.flags import add_command
 from kpa_spark.config import POLICIES, load_settings
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import open_model
@@ -16,10 +17,12 @@ if TYPE_CHECKING:
 
 Figures = dict[str, Any]
 
+_EXAMPLE = "example:\n  kpa evaluate matching runs/dev --data data/argkp2021"
+
 
 def add_commands(commands: Any) -> None:
     summary = "measure results and models against labelled data"
-    parser = commands.add_parser("evaluate", help=summary, description=summary)
+    parser = add_command(commands, "evaluate", summary, _EXAMPLE)
     measures = parser.add_subparsers(dest="measure", required=True, metavar="MEASURE")
     argkp = "a folder with ArgKP-2021's three files, or a table of labelled pairs with their ids"
     for name, measure, about, data in (
