@@ -95,6 +95,8 @@ def _submitted() -> SparkSession:
 def _local(text: Text) -> SparkSession:
     _find_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    # On a machine that is busy with other work, threads that spin make a run several times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     conf = SparkConf().setAppName("kpa").setAll(list(local_properties().items()))
     if text.backend == "spark-nlp":
         conf.set(*_spark_nlp_property(text.spark_nlp_jar))
