@@ -35,7 +35,8 @@ class _RunTables:
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Self:
         """Copy the whole run folder, with its reports, and give the copy."""
         with errors_from_executors(), RunFolder(self._spark, os.fspath(path), overwrite) as folder:
-            names = [n for n in self.manifest["outputs"] if n in self._files.names(self._folder)]
+            present = self._files.names(self._folder)
+            names = [name for name in self.manifest["outputs"] if name in present]
             if folder.path != self._folder and folder.begin(self.manifest["fingerprint"], names):
                 for name in names:
                     folder.add_copy(name, f"{self._folder}/{name}")

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from kpa_spark.io.files import literal
 from kpa_spark.report.content import Side
-from kpa_spark.text.redaction import redact, redact_parts
+from kpa_spark.text.redaction import cut, redact, redact_parts
 
 _CONTEXT, _LONGEST_SENTENCE, _LONGEST_UNMATCHED = 1500, 2000, 500
 # Read beyond a cut, so that an address or a number which it divides is still recognised.
@@ -75,9 +75,7 @@ def read_unmatched(
 
 
 def _cut(text: str, cuts: list[int], redacts: bool) -> list[str]:
-    if redacts:
-        return redact_parts(text, cuts)
-    return [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+    return (redact_parts if redacts else cut)(text, cuts)
 
 
 def _read(spark: SparkSession, folder: str, name: str) -> DataFrame:

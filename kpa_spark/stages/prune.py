@@ -45,7 +45,8 @@ def _map_side(
                 if key in shared.value
                 for pairs in shared.value[key].pairs(rows, unpack(rows["vector"]), blend, settings)
             ]
-            yield from [pd.concat(found)] if found else []
+            if found:
+                yield pd.concat(found)
 
     return sentences.mapInPandas(survivors, PAIR_COLUMNS)  # type: ignore[arg-type]
 

@@ -35,8 +35,11 @@ def redact_all(value: Any) -> Any:
 def redact_parts(text: str, cuts: list[int]) -> list[str]:
     """The text, cut at these offsets. An address or a number that a cut divides is still masked."""
     hidden = _DIGITS.sub(_hide_phone, _ADDRESS.sub(_hide, text))
-    parts = (hidden[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True))
-    return [re.sub(f"{_HIDDEN}+", "[redacted]", part) for part in parts]
+    return [re.sub(f"{_HIDDEN}+", "[redacted]", part) for part in cut(hidden, cuts)]
+
+
+def cut(text: str, cuts: list[int]) -> list[str]:
+    return [text[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
 
 
 def _hide(found: re.Match[str]) -> str:
