@@ -10,6 +10,8 @@ from pathlib import Path
 import pandas as pd
 
 _LEAST_WORDS, _MOST_WORDS = 8, 40
+# An argument's last word keeps its full stop, so each text is one sentence.
+_WORD = r"[a-z']+(?:\.$)?"
 
 
 def one_giant_topic(argq: Path, size: int, seed: int = 0) -> pd.DataFrame:
@@ -51,7 +53,8 @@ class _Chain:
     def __init__(self, arguments: pd.Series) -> None:
         self._next = defaultdict(list)
         for argument in arguments:
-            for word, following in pairwise(["", *re.findall(r"[a-z']+", argument.lower()), ""]):
+            words = re.findall(_WORD, argument.lower().strip())
+            for word, following in pairwise(["", *words, ""]):
                 self._next[word].append(following)
 
     def texts(self, rng: random.Random, seen: set[str]) -> Iterator[str]:

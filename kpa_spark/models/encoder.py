@@ -21,6 +21,8 @@ from kpa_spark.models.network import (
 from kpa_spark.models.packed import Packed
 from kpa_spark.models.vectors import without_topic
 
+_TOPICS_REMEMBERED = 50_000
+
 
 class Encoder:
     """`model` is a `Packed` network, or a model of transformers', which can also be trained."""
@@ -31,6 +33,7 @@ class Encoder:
         )
         self.tokenizer, self.device = load_tokenizer(base), device
         self._size = read_config(base)["hidden_size"]
+        self._directions = {"": np.zeros(self._size, dtype=np.float32)}
 
     @classmethod
     def load(cls, folder: ModelFolder, device: Device, tuned: bool = True) -> Self:
@@ -68,7 +71,11 @@ class Encoder:
     def embed_within(self, topics: str | Sequence[str], texts: Sequence[str]) -> np.ndarray:
         """Unit vectors of what the texts say beyond their topic, or beyond each one's topic."""
         each = [topics] * len(texts) if isinstance(topics, str) else topics
-        numbers = {topic: number for number, topic in enumerate(dict.fromkeys(each))}
-        directions = self.embed(list(numbers))
-        directions[[not topic for topic in numbers]] = 0
-        return without_topic(self.embed(texts), directions[[numbers[topic] for topic in each]])
+        if len(self._directions) > _TOPICS_REMEMBERED:
+            self._directions = {"": self._directions[""]}
+        directions = self._directions
+        new = [topic for topic in dict.fromkeys(each) if topic not in directions]
+        vectors = self.embed([*new, *texts])
+        directions.update(zip(new, vectors[: len(new)].copy(), strict=True))
+        own = np.array([directions[topic] for topic in each]).reshape(-1, self._size)
+        return without_topic(vectors[len(new) :], own)

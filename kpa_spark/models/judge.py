@@ -1,14 +1,13 @@
 """The matcher turned on key points themselves, to merge and to nest them."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from kpa_spark.models.blend import OPEN_RIVAL
 from kpa_spark.models.matcher import Matcher, prompt
-from kpa_spark.models.vectors import without_topic
 from kpa_spark.text.tokens import overlaps, stems
 
 if TYPE_CHECKING:
@@ -33,18 +32,32 @@ class Judge:
         self.topic, self.sided = topic, sided
         self.matcher, self._encoder, self._cross_encoder = matcher, encoder, cross_encoder
         self._vectors: dict[str, np.ndarray] = {}
-        self._direction: np.ndarray | None = None
         self._logits: dict[tuple[str, str], float] = {}
 
+    @property
+    def reads_pairs(self) -> bool:
+        return self._cross_encoder is not None
+
+    def remember(self, texts: Sequence[str], vectors: np.ndarray) -> None:
+        self._vectors.update(zip(map(self._encoder.tokenizer.as_read, texts), vectors, strict=True))
+
     def vectors(self, texts: Sequence[str]) -> np.ndarray:
-        new = [text for text in dict.fromkeys(texts) if text not in self._vectors]
-        if new:
-            # The topic shares their first batch, since many small groups are mostly overhead.
-            found = self._encoder.embed([self.topic] * (self._direction is None) + new)
-            if self._direction is None:
-                self._direction, found = found[0] * bool(self.topic), found[1:]
-            self._vectors.update(zip(new, without_topic(found, self._direction), strict=True))
-        return np.stack([self._vectors[text] for text in texts])
+        self.embed_together([(self, texts)])
+        return np.stack([self._vectors[self._encoder.tokenizer.as_read(text)] for text in texts])
+
+    @staticmethod
+    def embed_together(wanted: Iterable[tuple["Judge", Sequence[str]]]) -> None:
+        """Several judges' texts in one call of each encoder, which is slow on just a few."""
+        unknown = defaultdict(list)
+        for judge, texts in wanted:
+            for key, text in {judge._encoder.tokenizer.as_read(t): t for t in texts}.items():
+                if key not in judge._vectors:
+                    unknown[judge._encoder].append((judge, key, text))
+        for encoder, rows in unknown.items():
+            judges, keys, texts = zip(*rows, strict=True)
+            vectors = encoder.embed_within([judge.topic for judge in judges], texts)
+            for judge, key, vector in zip(judges, keys, vectors, strict=True):
+                judge._vectors[key] = vector
 
     def cheaply(
         self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]

@@ -1,9 +1,9 @@
 """Name each cluster of sentences with the best wording that its members offer."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -18,6 +18,8 @@ _SHORTLIST, _FINALISTS = 10, 4
 _CLUSTERS_POLLED, _JURORS = 25, 6
 # Worth in cosine: a flaw, a word that nobody else uses, a unit of the quality logit, all the votes.
 _FLAW, _RARE_WORD, _QUALITY, _VOTES = 0.08, 0.015, 0.02, 0.3
+# The quality logits of a cluster's wordings are seldom further apart.
+_QUALITY_SPREAD = 2.0
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,11 @@ class Name:
     # The sentence that the wording is from. A seed has none.
     source: int | None = None
     flaws: float = 0
+
+
+def all_wordings(sentences: Sequence[str], topic: str) -> list[str]:
+    capitals = proper_names(sentences)
+    return [presentable(text, capitals) for each in sentences for text in wordings(each, topic)]
 
 
 def name_clusters(
@@ -59,31 +66,53 @@ def name_clusters(
         order = np.argsort([cost(name) - sample.vectors[name.source] @ centre for name in offers])
         centres.append(centre)
         shortlists.append([offers[at] for at in order[:_SHORTLIST]])
-    # Where a cluster offers one wording, there is nothing to rate.
-    texts = [name.wording for offers in shortlists if len(offers) > 1 for name in offers]
-    if not texts:
-        return [name for offers in shortlists for name in offers]
+    if not (texts := [name.wording for offers in shortlists for name in offers]):
+        return []
     vectors = dict(zip(texts, judge.vectors(texts), strict=True))
-    rated = dict(zip(texts, quality.score(texts, [""] * len(texts)), strict=True))
 
-    names = []
+    contests = []
     for place, (members, centre, offers) in enumerate(
         zip(clusters, centres, shortlists, strict=True)
     ):
-        if len(offers) < 2:
-            names += offers
-            continue
-        merits = {
-            name: vectors[name.wording] @ centre + _QUALITY * rated[name.wording] - cost(name)
-            for name in offers
-        }
-        finalists = sorted(merits, key=merits.__getitem__, reverse=True)[:_FINALISTS]
-        if place < _CLUSTERS_POLLED and len(members) > _JURORS and len(finalists) > 1:
+        merits = {name: vectors[name.wording] @ centre - cost(name) for name in offers}
+        polled = judge.reads_pairs and place < _CLUSTERS_POLLED and len(members) > _JURORS
+        contests.append(_Contest(merits, _FINALISTS if polled else 1))
+    # Only the wordings whose rating could decide something are rated.
+    texts = list(dict.fromkeys(name.wording for contest in contests for name in contest.open()))
+    rated = dict(zip(texts, quality.score(texts, [""] * len(texts)), strict=True))
+
+    names = []
+    for members, centre, contest in zip(clusters, centres, contests, strict=True):
+        merits = contest.finalists(rated)
+        if len(merits) > 1:
             central_first = members[np.argsort(-sample.vectors[members] @ centre, kind="stable")]
-            votes = _poll(finalists, central_first, sample, judge)
-            merits = {name: merits[name] + _VOTES * votes[name] for name in finalists}
-        names += sorted(finalists, key=merits.__getitem__, reverse=True)[:1]
+            votes = _poll(list(merits), central_first, sample, judge)
+            merits = {name: merit + _VOTES * votes[name] for name, merit in merits.items()}
+        names += _best_first(merits)[:1]
     return names
+
+
+class _Contest(NamedTuple):
+    """A cluster's wordings with their merits, all but quality, and how many go on."""
+
+    merits: dict[Name, float]
+    places: int
+
+    def open(self) -> list[Name]:
+        """Those that quality could bring among the first, unless that is just one."""
+        ranked = _best_first(self.merits)
+        last = min((self.merits[name] for name in ranked[: self.places]), default=0)
+        close = [name for name in ranked if self.merits[name] >= last - _QUALITY * _QUALITY_SPREAD]
+        return close if len(close) > 1 else []
+
+    def finalists(self, quality: Mapping[str, float]) -> dict[Name, float]:
+        rated = {name: self.merits[name] + _QUALITY * quality[name.wording] for name in self.open()}
+        merits = rated or self.merits
+        return {name: merits[name] for name in _best_first(merits)[: self.places]}
+
+
+def _best_first(merits: Mapping[Name, float]) -> list[Name]:
+    return sorted(merits, key=merits.__getitem__, reverse=True)
 
 
 def _poll(

@@ -1,7 +1,7 @@
 """Which pairs are kept, and which of those the encoder is not sure of."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,29 +35,40 @@ class Points:
     stems: list[frozenset[str]]
     vectors: np.ndarray
 
-    def pairs(
-        self, sentences: pd.DataFrame, vectors: np.ndarray, blend: Blend, settings: Matching
-    ) -> Iterator[pd.DataFrame]:
-        """The surviving pairs with their signals. `sentences` has an id, a text and `stems`."""
-        step = max(1, _CELLS_AT_ONCE // len(self.ids))
-        for at in range(0, len(sentences), step):
-            part, cosines = sentences.iloc[at : at + step], vectors[at : at + step] @ self.vectors.T
+
+def surviving_pairs(
+    sentences: pd.DataFrame,
+    vectors: np.ndarray,
+    groups: Iterable[tuple[np.ndarray, Points]],
+    blend: Blend,
+    settings: Matching,
+) -> pd.DataFrame:
+    """The pairs with their signals. A group names its rows of `sentences`, and its key points."""
+    stems, parts = sentences["stems"].to_numpy(), []
+    for members, points in groups:
+        step = max(1, _CELLS_AT_ONCE // len(points.ids))
+        for part in (members[at : at + step] for at in range(0, len(members), step)):
+            cosines = vectors[part] @ points.vectors.T
             signals = {
                 "cosine": cosines,
-                "rival": rivals(cosines, self.sided),
-                "overlap": overlaps(list(map(frozenset, part["stems"])), self.stems),
+                "rival": rivals(cosines, points.sided),
+                "overlap": overlaps(list(map(frozenset, stems[part])), points.stems),
             }
             rows, columns = np.nonzero(_survives(signals, blend, settings))
-            yield pd.DataFrame(
+            parts.append(
                 {
-                    "sentence_id": part["sentence_id"].to_numpy()[rows],
-                    "sentence": part["sentence"].to_numpy()[rows],
-                    "key_point_id": self.ids[columns],
-                    "prompt": self.prompts[columns],
-                    "sided": self.sided,
+                    "row": part[rows],
+                    "key_point_id": points.ids[columns],
+                    "prompt": points.prompts[columns],
+                    "sided": np.full(len(rows), points.sided),
                     **{name: grid[rows, columns].astype(float) for name, grid in signals.items()},
                 }
             )
+    if not parts:
+        return pd.DataFrame()
+    found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    texts = sentences[["sentence_id", "sentence"]].iloc[found.pop("row")]
+    return texts.reset_index(drop=True).assign(**found)
 
 
 def in_doubt(pairs: Any, cheap: Blend, settings: Matching) -> Any:

@@ -9,7 +9,7 @@ import pandas as pd
 from kpa_spark.config import Settings
 from kpa_spark.models.judge import Judge
 from kpa_spark.models.key_point import KeyPoint
-from kpa_spark.models.pruning import Points, in_doubt
+from kpa_spark.models.pruning import Points, in_doubt, surviving_pairs
 from kpa_spark.text.sentences import split, whole
 from kpa_spark.text.tokens import stems
 
@@ -52,7 +52,8 @@ def _scored(
     )
     sentences = sentences.assign(stems=sentences["sentence"].map(stems))
     found = vectors(list(sentences["sentence"]))
-    pairs = pd.concat(points.pairs(sentences, found, matcher.pruning, settings.matching))
+    groups = [(np.arange(len(sentences)), points)]
+    pairs = surviving_pairs(sentences, found, groups, matcher.pruning, settings.matching)
     cheap = matcher.encoder.blend()
     scores = cheap.probability(pairs)
     if matcher.cross_encoder and matcher.blend:

@@ -22,6 +22,11 @@ class Tokenizer:
         self._has_types = config.get("type_vocab_size", 0) > 1
         self.pad_id: int = config.get("pad_token_id") or 0
 
+    def as_read(self, text: str) -> str:
+        """Equal for texts that the model cannot tell apart, as by their case."""
+        normalizer = self._backend.normalizer
+        return normalizer.normalize_str(text) if normalizer else text
+
     def texts(self, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
         windows = []
         room = MAX_TOKENS - self._backend.num_special_tokens_to_add(False)

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from kpa_spark.io.store import Store
 from kpa_spark.stages.sentences import content
-from kpa_spark.text.minhash import HASHES, LEAST_WORDS, signature
+from kpa_spark.text.minhash import HASHES, LEAST_WORDS, signature, sketch
 from kpa_spark.text.redaction import redact
 
 log = logging.getLogger(__name__)
@@ -26,24 +26,28 @@ def mark_duplicates(arguments: DataFrame, store: Store) -> DataFrame:
     letters = F.regexp_replace(F.lower(content()), r"[^\p{L}\p{N}]+", " ")
     wording = F.when(F.size("sentences") > 0, F.trim(letters)).otherwise(F.col("text"))
     keyed = arguments.withColumn("key", F.md5(F.to_json(F.struct("topic", wording.alias("text")))))
+    # Each text is in many buckets, and Spark groups and joins numbers far faster than strings.
+    keyed = keyed.withColumn("number", F.conv(F.substring("key", 1, 15), 16, 10).cast("long"))
     texts = store("signatures", _signatures(keyed))
 
     bands = F.array(*(F.slice("signature", at + 1, _BAND) for at in range(0, HASHES, _BAND)))
     members = (
         texts.where(F.col("signature").isNotNull())
-        .select("key", "topic", "copies", F.posexplode(bands))
-        .select("key", "copies", F.xxhash64("topic", "pos", "col").alias("bucket"))
+        .select("number", "copies", F.xxhash64("topic").alias("topic"), "signature")
+        .select("number", "copies", "topic", F.posexplode(bands))
+        .select("number", "copies", F.xxhash64("topic", "pos", "col").alias("bucket"))
     )
     buckets = members.groupBy("bucket").agg(
-        F.min("key").alias("leader"), F.sum("copies").alias("size")
+        F.min("number").alias("leader"), F.sum("copies").alias("size")
     )
-    shared = store("buckets", members.join(buckets.where(F.col("size") > 1), "bucket", "inner"))
+    shared = members.join(buckets.where(F.col("size") > 1), "bucket", "inner")
+    shared = store("buckets", shared.select("number", "leader", "size"))
     families = _components(store("links", _links(shared, texts)), store)
     # The copy that shares its buckets with most others is the closest to the original.
-    typical = shared.groupBy("key").agg(F.sum("size").alias("typicality"))
+    typical = shared.groupBy("number").agg(F.sum("size").alias("typicality"))
     return (
         keyed.join(families, "key", "left")
-        .join(typical, "key", "left")
+        .join(typical, "number", "left")
         .select(
             *arguments.columns,
             F.substring(F.coalesce("family", "key"), 1, 16).alias("text_id"),
@@ -77,28 +81,37 @@ def find_campaigns(arguments: DataFrame, least: int) -> pd.DataFrame:
 
 
 def _signatures(keyed: DataFrame) -> DataFrame:
-    @F.pandas_udf("array<int>")  # type: ignore[call-overload]
-    def sign(texts: pd.Series, topics: pd.Series) -> pd.Series:
-        return pd.Series(list(map(signature, texts, topics)), dtype=object)
+    @F.pandas_udf("signature array<int>, low long, high long")  # type: ignore[call-overload]
+    def sign(texts: pd.Series, topics: pd.Series) -> pd.DataFrame:
+        found = map(signature, texts, topics)
+        rows = [(None, 0, 0) if hashes is None else (hashes, *sketch(hashes)) for hashes in found]
+        return pd.DataFrame(rows, columns=["signature", "low", "high"])
 
-    texts = keyed.groupBy("key", "topic").agg(
+    keys = ["key", "number", "topic"]
+    texts = keyed.groupBy(*keys).agg(
         F.min(content()).alias("content"), F.count("*").alias("copies")
     )
-    return texts.select("key", "topic", "copies", sign("content", "topic").alias("signature"))
+    signed = texts.select(*keys, "copies", sign("content", "topic").alias("signed"))
+    return signed.select(*keys, "copies", "signed.*")
 
 
 def _links(shared: DataFrame, texts: DataFrame) -> DataFrame:
     """A text is compared with the first text of each of its buckets, and no other."""
-    agrees = F.zip_with("signature", "other", lambda first, second: first == second)
-    others = texts.select(F.col("key").alias("leader"), F.col("signature").alias("other"))
+
+    def with_both(pairs: DataFrame, *columns: str) -> DataFrame:
+        own = texts.select("number", *columns)
+        leaders = own.toDF("leader", *(f"leader_{name}" for name in columns))
+        return pairs.join(own, "number", "inner").join(leaders, "leader", "inner")
+
+    # In a large topic most texts share a bucket by chance. The sketches part nearly all of those.
+    pairs = shared.where(F.col("number") != F.col("leader")).select("number", "leader")
+    differing = F.bit_count(F.expr("(low ^ leader_low) | (high ^ leader_high)"))
+    close = with_both(pairs, "low", "high").where(HASHES - differing >= _LEAST_AGREEMENT * HASHES)
+    agrees = F.zip_with("signature", "leader_signature", lambda first, second: first == second)
     return (
-        shared.where(F.col("key") != F.col("leader"))
-        .select("key", "leader")
-        .distinct()
-        .join(texts, "key", "inner")
-        .join(others, "leader", "inner")
+        with_both(close.select("number", "leader").distinct(), "key", "signature")
         .where(F.size(F.array_remove(agrees, False)) >= _LEAST_AGREEMENT * HASHES)
-        .select("key", "leader")
+        .select("key", F.col("leader_key").alias("leader"))
     )
 
 

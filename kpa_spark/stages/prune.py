@@ -1,16 +1,19 @@
 """Keep the few key points that each sentence could match."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
 
+import numpy as np
 import pandas as pd
 from pyspark.sql import Column, DataFrame, GroupedData
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Matching
 from kpa_spark.models.blend import Blend
-from kpa_spark.models.pruning import PAIR_COLUMNS, Points
+from kpa_spark.models.pruning import PAIR_COLUMNS, Points, surviving_pairs
 from kpa_spark.stages.partitions import ROWS_PER_TASK
-from kpa_spark.stages.rank import GROUP, to_pandas
+from kpa_spark.stages.rank import GROUP
 from kpa_spark.stages.worker import unpack
 
 # With their vectors, so many take about 200 MB in each Python worker.
@@ -34,19 +37,16 @@ def count_possible(encoded: DataFrame, key_points: DataFrame) -> int:
 def _map_side(
     sentences: DataFrame, key_points: DataFrame, blend: Blend, settings: Matching
 ) -> DataFrame:
-    groups = {key: _points(rows) for key, rows in to_pandas(key_points).groupby(GROUP)}
-    shared = sentences.sparkSession.sparkContext.broadcast(groups)
+    rows = sorted(key_points.collect(), key=lambda row: row[:2])
+    by_group = {key: _points(own) for key, own in groupby(rows, lambda row: row[:2])}
+    shared = sentences.sparkSession.sparkContext.broadcast(by_group)
 
     def survivors(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         for batch in batches:
-            found = [
-                pairs
-                for key, rows in batch.groupby(GROUP)
-                if key in shared.value
-                for pairs in shared.value[key].pairs(rows, unpack(rows["vector"]), blend, settings)
-            ]
-            if found:
-                yield pd.concat(found)
+            members = batch.groupby(GROUP).indices.items()
+            groups = [(rows, shared.value[key]) for key, rows in members if key in shared.value]
+            if groups:
+                yield surviving_pairs(batch, unpack(batch["vector"]), groups, blend, settings)
 
     return sentences.mapInPandas(survivors, PAIR_COLUMNS)  # type: ignore[arg-type]
 
@@ -69,17 +69,18 @@ def _by_shuffle(
     def survivors(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
         if rows.empty or points.empty:
             return pd.DataFrame()
-        return pd.concat(_points(points).pairs(rows, unpack(rows["vector"]), blend, settings))
+        groups = [(np.arange(len(rows)), _points(points.itertuples()))]
+        return surviving_pairs(rows, unpack(rows["vector"]), groups, blend, settings)
 
     return left.cogroup(right).applyInPandas(survivors, PAIR_COLUMNS)
 
 
-def _points(rows: pd.DataFrame) -> Points:
-    rows = rows.sort_values("key_point_id")
+def _points(group: Iterable[Any]) -> Points:
+    rows = sorted(group, key=lambda row: row.key_point_id)
     return Points(
-        bool(rows["stance"].iloc[0]),
-        rows["key_point_id"].to_numpy(),
-        rows["prompt"].to_numpy(),
-        list(map(frozenset, rows["stems"])),
-        unpack(rows["vector"]),
+        bool(rows[0].stance),
+        np.array([row.key_point_id for row in rows], dtype=object),
+        np.array([row.prompt for row in rows], dtype=object),
+        [frozenset(row.stems) for row in rows],
+        unpack(row.vector for row in rows),
     )

@@ -1,8 +1,11 @@
 """Each group's key points: selected from a bounded sample of its sentences, or given."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -10,11 +13,13 @@ from pyspark.sql import functions as F
 from kpa_spark.config import Selection
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.hierarchy import nest
+from kpa_spark.models.judge import Judge
 from kpa_spark.models.key_point import KeyPoint, generated_id
 from kpa_spark.models.matcher import Matcher
-from kpa_spark.models.naming import Sample
+from kpa_spark.models.naming import Sample, all_wordings
 from kpa_spark.models.selection import extend, select
 from kpa_spark.stages.partitions import first_rows, spread, task_slots
+from kpa_spark.stages.rank import GROUP
 from kpa_spark.stages.worker import Worker, pack, unpack
 
 _KEY_POINT = ", ".join(f"{name} string" for name in KeyPoint._fields)
@@ -23,6 +28,9 @@ _READ = "read array<struct<sentence: string, logit: float>>"
 _MOST_WEIGHT = 3
 _MOST_NESTED = 2000
 _ROWS_PER_GROUP = 100
+_ROWS_AT_ONCE = 500
+# Up to so many sentences, nearly every wording is a candidate, so all are embedded beforehand.
+_FEW_SENTENCES = 12
 
 
 def sample(
@@ -40,7 +48,7 @@ def sample(
         .groupBy("topic", "stance", "sentence_id")
         .agg(F.min("arg_id").alias("arg_id"), F.count_distinct("arg_id").alias("texts"))
     )
-    drawn = first_rows(voiced, ["topic", "stance"], F.xxhash64("sentence_id", F.lit(seed)), size)
+    drawn = first_rows(voiced, GROUP, F.xxhash64("sentence_id", F.lit(seed)), size)
     fresh = F.lit(None).cast("boolean")
     if changes is not None:
         drawn, fresh = drawn.join(changes, "arg_id", "left"), F.col("change").isNotNull()
@@ -48,6 +56,20 @@ def sample(
     return drawn.select("sentence_id", "arg_id", weight, fresh.alias("fresh")).join(
         encoded.drop("stems", "vector_id"), "sentence_id", "inner"
     )
+
+
+class _Group(NamedTuple):
+    topic: str
+    stance: str
+    given: list[KeyPoint]
+    # Rows of `sample`.
+    drawn: list[Any]
+    judge: Judge
+
+    def foreseen(self) -> list[str]:
+        """The wordings that are known to need a vector."""
+        few = [row.sentence for row in self.drawn] if len(self.drawn) <= _FEW_SENTENCES else []
+        return [point.key_point for point in self.given] + all_wordings(few, self.judge.topic)
 
 
 @dataclass(frozen=True)
@@ -71,33 +93,45 @@ class Selector:
         slots = max(1, task_slots(spark) // max(1, groups)) if self.worker.local else 1
         selector = replace(self, worker=replace(self.worker, slots=slots))
 
-        def of_group(group: pd.DataFrame) -> pd.DataFrame:
-            return selector._of_group(group)
+        rows = spread(rows, groups * _ROWS_PER_GROUP, *GROUP).sortWithinPartitions(*GROUP)
+        schema = f"{_KEY_POINT}, prompt string, vector binary, {_READ}"
+        return rows.mapInPandas(selector._of_partition, schema)
 
-        grouped = spread(rows, groups * _ROWS_PER_GROUP, "topic", "stance").groupBy(
-            "topic", "stance"
-        )
-        return grouped.applyInPandas(
-            of_group, f"{_KEY_POINT}, prompt string, vector binary, {_READ}"
-        )
+    def _of_partition(self, batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        """Small groups share their calls of pandas and the encoder, or those would be the cost."""
+        rows: Iterator[Any] = (row for batch in batches for row in batch.itertuples(index=False))
+        waiting, size = list[_Group](), 0
+        for (topic, stance), own in groupby(rows, lambda row: (row.topic, row.stance)):
+            waiting.append(group := self._group(topic, stance, list(own)))
+            if (size := size + len(group.given) + len(group.drawn)) >= _ROWS_AT_ONCE:
+                yield from self._of_groups(waiting)
+                waiting, size = [], 0
+        yield from self._of_groups(waiting)
 
-    def _of_group(self, rows: pd.DataFrame) -> pd.DataFrame:
-        topic, stance = rows["topic"].iloc[0], rows["stance"].iloc[0]
-        is_given = rows["key_point_id"].notna()
-        given = rows[is_given].sort_values("place")[list(KeyPoint._fields)]
-        points = [KeyPoint(*row) for row in given.to_numpy()]
-        support, nests = [0.0] * len(points), self.nests
+    def _group(self, topic: str, stance: str, rows: list[Any]) -> _Group:
+        given = sorted((row for row in rows if row.key_point_id), key=lambda row: row.place)
+        drawn = sorted((row for row in rows if not row.key_point_id), key=lambda r: r.sentence_id)
         judge = self.worker.judge(topic or self.subject, bool(stance), self.matcher, self.nests)
+        if drawn:
+            judge.remember([row.sentence for row in drawn], unpack(row.vector for row in drawn))
+        points = [KeyPoint(*row[: len(KeyPoint._fields)]) for row in given]
+        return _Group(topic, stance, points, drawn, judge)
 
-        if not is_given.all():
-            drawn = rows[~is_given].sort_values("sentence_id")
-            sentences = Sample(
-                list(drawn["sentence"]), unpack(drawn["vector"]), drawn["weight"].to_numpy()
-            )
+    def _of_groups(self, groups: list[_Group]) -> Iterator[pd.DataFrame]:
+        Judge.embed_together((group.judge, group.foreseen()) for group in groups)
+        if points := [point for group in groups for point in self._of_group(group)]:
+            yield pd.DataFrame(points, columns=[*KeyPoint._fields, "prompt", "vector", "read"])
+
+    def _of_group(self, group: _Group) -> list[tuple[Any, ...]]:
+        topic, stance, given, drawn, judge = group
+        points, support, nests = list(given), [0.0] * len(given), self.nests
+        if drawn:
+            texts = [row.sentence for row in drawn]
+            sentences = Sample(texts, judge.vectors(texts), np.array([row.weight for row in drawn]))
             seeds = [point.key_point for point in points]
             quality = self.worker.cross_encoder(self.quality)
-            if seeds and drawn["fresh"].notna().all():
-                fresh = drawn["fresh"].to_numpy(dtype=bool)
+            if seeds and drawn[0].fresh is not None:
+                fresh = np.array([row.fresh for row in drawn], dtype=bool)
                 found = extend(sentences, fresh, seeds, self.settings, judge, quality)
                 nests = nests and len(found) > len(seeds)
             else:
@@ -106,19 +140,18 @@ class Selector:
             for name, _ in found:
                 if name.source is not None:
                     point_id = generated_id(topic, stance, name.wording)
-                    source = drawn["arg_id"].iloc[name.source]
+                    source = drawn[name.source].arg_id
                     points.append(KeyPoint(topic, stance, point_id, name.wording, None, source))
 
-        wordings = [point.key_point for point in points]
-        if not points:
-            return pd.DataFrame(columns=[*KeyPoint._fields, "prompt", "vector", "read"])
+        if not (wordings := [point.key_point for point in points]):
+            return []
         if nests and len(points) <= _MOST_NESTED:
             points = _nested(points, nest(wordings, judge.among(wordings), support))
-        return pd.DataFrame(points).assign(
-            prompt=list(map(judge.prompt, wordings)),
-            vector=pack(judge.vectors(wordings)),
-            read=judge.already_read(wordings),
-        )
+        vectors, read = pack(judge.vectors(wordings)), judge.already_read(wordings)
+        return [
+            (*point, judge.prompt(point.key_point), vectors[at], read[at])
+            for at, point in enumerate(points)
+        ]
 
 
 def _nested(points: list[KeyPoint], parents: list[int | None]) -> list[KeyPoint]:

@@ -12,6 +12,7 @@ _SHINGLE = 5
 
 _MULTIPLIERS = np.random.RandomState(0).randint(2**62, size=(HASHES, 1), dtype=np.uint64) * 4 + 1
 _PLACE_VALUES = 256 ** np.arange(_SHINGLE, dtype=np.uint64)
+_SKETCHED_BITS = np.array([[1], [2]])
 
 
 def signature(text: str, topic: str = "") -> np.ndarray | None:
@@ -25,3 +26,8 @@ def signature(text: str, topic: str = "") -> np.ndarray | None:
     shingles *= np.uint64(0x9E3779B97F4A7C15)
     shingles ^= shingles >> np.uint64(29)
     return ((_MULTIPLIERS * shingles).min(axis=1) >> np.uint64(24)).astype(np.int32)
+
+
+def sketch(hashes: np.ndarray) -> list[int]:
+    """Two 64-bit numbers. Where either's bit differs between two signatures, so does a hash."""
+    return np.packbits(hashes[:64] & _SKETCHED_BITS > 0).view(np.int64).tolist()
