@@ -6,6 +6,7 @@ python benchmarks/scale.py DATA/argq/arg_quality_rank.csv
 import argparse
 import json
 import os
+import re
 import statistics
 import tempfile
 from collections import defaultdict
@@ -16,6 +17,9 @@ from corpus import one_giant_topic, small_topics
 from process import KPA, measure
 
 _EVENT_LOG = {"enabled": "true", "compress": "false", "rolling.enabled": "false"}
+_WRITES_SCORES = re.compile(
+    r"Arguments: file:\S+/(encode|prune|score)/(?:sentences-\d|pairs|scores)"
+)
 
 
 def main() -> None:
@@ -49,26 +53,32 @@ def run(corpus: pd.DataFrame, folder: Path) -> None:
     print(
         f"{folder.name}: {seconds:,.0f} s with {start_up:.0f} s of start-up, "
         f"{1000 * (seconds - start_up) / len(corpus):.2f} ms an argument, {memory:.1f} GB in all, "
-        f"{manifest['counts']['sentences_encoded']:,} sentences encoded, slowest task "
-        f"{unevenness(events):.2f} times the median\n  {manifest['stage_seconds']}",
+        f"{manifest['counts']['sentences_encoded']:,} sentences encoded\n"
+        f"  seconds: {manifest['stage_seconds']}\n"
+        f"  slowest task over the median: {unevenness(events)}",
         flush=True,
     )
 
 
-def unevenness(events: Path) -> float:
-    """The slowest task over the median one, in the Spark stages that run the encoder."""
-    times, encoding, encodes = defaultdict(list), set(), set()
+def unevenness(events: Path) -> dict[str, float]:
+    """For each stage that makes scores, the slowest task over the median of its Spark stage."""
+    times, of_execution, of_stage = defaultdict(list), dict[str, str](), dict[int, str]()
     for line in next(path for path in events.iterdir() if path.suffix != ".crc").open():
         event = json.loads(line)
-        if " embed(" in event.get("physicalPlanDescription", "").replace("[", " "):
-            encodes.add(str(event["executionId"]))
+        if written := _WRITES_SCORES.search(event.get("physicalPlanDescription", "")):
+            of_execution[str(event["executionId"])] = written[1]
         elif event["Event"] == "SparkListenerJobStart":
-            if event["Properties"].get("spark.sql.execution.id") in encodes:
-                encoding |= {s["Stage ID"] for s in event["Stage Infos"] if "WriteFiles" in str(s)}
-        elif event["Event"] == "SparkListenerTaskEnd" and event["Stage ID"] in encoding:
+            if name := of_execution.get(event["Properties"].get("spark.sql.execution.id")):
+                stages = event["Stage Infos"]
+                of_stage |= {s["Stage ID"]: name for s in stages if "WriteFiles" in str(s)}
+        elif event["Event"] == "SparkListenerTaskEnd" and event["Stage ID"] in of_stage:
             task = event["Task Info"]
             times[event["Stage ID"]].append(task["Finish Time"] - task["Launch Time"])
-    return max(max(tasks) / statistics.median(tasks) for tasks in times.values())
+    worst: dict[str, float] = defaultdict(float)
+    for stage, tasks in times.items():
+        ratio = round(max(tasks) / statistics.median(tasks), 2)
+        worst[of_stage[stage]] = max(worst[of_stage[stage]], ratio)
+    return dict(worst)
 
 
 if __name__ == "__main__":

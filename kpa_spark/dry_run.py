@@ -10,6 +10,7 @@ from pyspark.sql import functions as F
 
 from kpa_spark.config import Settings
 from kpa_spark.io.arguments import check_arguments, count_rows
+from kpa_spark.io.groups import GROUP
 from kpa_spark.io.key_points import assign, for_topics
 from kpa_spark.models.hub import fetch_base
 from kpa_spark.models.matcher import Matcher, choose_matcher
@@ -17,7 +18,7 @@ from kpa_spark.models.selection import OPEN, SIDED
 from kpa_spark.reading import Inputs, read_arguments, read_given_points
 from kpa_spark.stages.backends import text_backend
 from kpa_spark.stages.partitions import task_slots
-from kpa_spark.stages.rank import GROUP, to_pandas
+from kpa_spark.stages.rank import to_pandas
 from kpa_spark.stages.sentences import sentence_rows, split_sentences
 from kpa_spark.stages.stance import lacks_stance, topics_to_infer
 from kpa_spark.stages.worker import Worker
@@ -65,9 +66,13 @@ def plan_run(
     encodes, scores = _rates(sentences, matcher, Worker.of(spark, settings))
     slots = task_slots(spark)
     # A group's key points are selected by one task, while others may stand idle.
-    selecting = generated.sum() * slots / max(1, min(len(keys), slots))
-    work = (counts["sentences"] + _WORDINGS_PER_POINT * selecting) / encodes
-    pairs = counts["pairs_scored"] + _PAIRS_PER_POINT_SELECTED * selecting
+    alone = slots / max(1, min(len(keys), slots))
+    wordings, judged = (
+        alone * (each * generated).clip(upper=groups["sentences"]).sum()
+        for each in (_WORDINGS_PER_POINT, _PAIRS_PER_POINT_SELECTED)
+    )
+    work = (counts["sentences"] + wordings) / encodes
+    pairs = counts["pairs_scored"] + judged
     work += pairs / scores if scores else 0
     work += counts["stances_to_infer"] / (_STANCE_SPEED * scores if scores else encodes / 4)
     return counts, _ALL_OVER_READING * reading + work / slots

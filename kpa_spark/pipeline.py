@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 from pyspark.sql import DataFrame
 
+from kpa_spark.io.groups import GROUP
 from kpa_spark.reading import Given, Inputs, read_inputs, set_rejects_aside
 from kpa_spark.report.files import add_reports
 from kpa_spark.run import Analysis
@@ -94,7 +95,7 @@ def _selected(run: Analysis, corpus: Corpus, given: Given) -> DataFrame:
     if given.generate:
         size, seed = settings.sample_size, run.settings.seed
         drawn = sample(corpus.sentences, corpus.encoded, size, seed, changes)
-    groups = [tuple(row) for row in corpus.arguments.select(*rank.GROUP).distinct().collect()]
+    groups = [tuple(row) for row in corpus.arguments.select(*GROUP).distinct().collect()]
     nests = run.command == "summarize"
     selector = Selector(run.matcher, run.quality_model, settings, run.worker, corpus.subject, nests)
     points = selector.key_points(run.spark, drawn, given.key_points_of(groups), len(groups))

@@ -6,11 +6,12 @@ from typing import Any, Self
 from pyspark.sql import DataFrame, SparkSession
 
 from kpa_spark.errors import errors_from_executors
-from kpa_spark.io.files import Files, literal, shown
+from kpa_spark.io.files import Files, shown
 from kpa_spark.io.manifest import read_manifest
 from kpa_spark.io.outputs import SUMMARY_COLUMNS
 from kpa_spark.io.results import read_summary
 from kpa_spark.io.run_folder import RunFolder
+from kpa_spark.io.store import read_back
 from kpa_spark.report.content import read_content
 from kpa_spark.report.page import notebook_view, scores_view
 
@@ -44,7 +45,7 @@ class _RunTables:
         return type(self)(self._spark, folder.path)
 
     def _table(self, name: str) -> DataFrame:
-        return self._spark.read.parquet(literal(f"{self._folder}/{name}"))
+        return read_back(self._spark, f"{self._folder}/{name}")
 
 
 class Result(_RunTables):

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import pandas as pd
 from pyspark.sql import DataFrame
 
+from kpa_spark.io.groups import POINT
 from kpa_spark.io.previous import Previous
 from kpa_spark.io.run_folder import CACHE
 from kpa_spark.run import Analysis
 from kpa_spark.stages.changes import changed_points
 from kpa_spark.stages.compare import compare
-from kpa_spark.stages.rank import POINT
 
 # Every summary writes these, so a file in the way of one is noticed before the work is done.
 OUTPUTS = (

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from kpa_spark.config import Matching, Selection
+from kpa_spark.io.groups import GROUP
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.models.blend import Blend
 from kpa_spark.stages import rank
@@ -75,7 +76,7 @@ def test_a_subtree_counts_each_argument_once(spark):
     given = points("abcd", parent_id=[None, "a", "b", "gone"], source_arg_id=None)
     groups = pd.DataFrame(
         [("t", "", 8, 7, 0)],
-        columns=[*rank.GROUP, "arguments", "distinct_texts", "stances_inferred"],
+        columns=[*GROUP, "arguments", "distinct_texts", "stances_inferred"],
     )
     summary = rank.rank(rank.supported(given, matches, Selection())[0], matches, groups, "count")
     columns = ["key_point_id", "count", "distinct_count", "subtree_count", "parent_id"]

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from kpa_spark.text.claims import is_claim
 from kpa_spark.text.language import other_language
 from kpa_spark.text.markup import GAP, mask
-from kpa_spark.text.minhash import signature
+from kpa_spark.text.minhash import HASHES, signature, sketch
 from kpa_spark.text.run_ons import MAX_WORDS
 from kpa_spark.text.sentences import split
 from kpa_spark.text.tokens import overlap, stems
@@ -191,3 +191,12 @@ def test_signatures_agree_for_near_copies_only():
     assert agreement[0] > 0.7
     assert agreement[1] < 0.3
     assert signature("We should ban zoos because cages are cruel", ZOOS) is None
+
+
+@given(st.integers(0, 2**32 - 1), st.integers(0, HASHES))
+def test_sketches_never_differ_in_more_places_than_their_signatures(seed, changed):
+    rng = np.random.default_rng(seed)
+    first, other = rng.integers(-(2**31), 2**31, (2, HASHES), dtype=np.int32)
+    second = np.where(rng.permutation(HASHES) < changed, other, first)
+    low, high = np.bitwise_xor(sketch(first), sketch(second)).view(np.uint64)
+    assert changed / 3 - 5 < int(low | high).bit_count() <= changed

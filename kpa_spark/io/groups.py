@@ -8,6 +8,10 @@ import pandas as pd
 
 from kpa_spark.errors import InputError
 
+# The columns that name a group, and a key point.
+GROUP = ["topic", "stance"]
+POINT = [*GROUP, "key_point_id"]
+
 _SPELLINGS = {
     "pro": "pro, 1, +1, 1.0, +1.0, 1,0, 1.00, for, in favor, in favour, in favor of, in favour of, "
     "support, agree, 1e+00",

@@ -14,6 +14,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.io.cells import csv_text
+from kpa_spark.io.groups import GROUP
 from kpa_spark.io.results import UNMASKED_SUMMARY
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.text.redaction import redact_all
@@ -48,7 +49,6 @@ SUMMARY_COLUMNS = {
     "warrant_scorer": "string",
     "quotes": "array<struct<arg_id: string, sentence: string, score: double>>",
 }
-_GROUP = ["topic", "stance"]
 _PLACE = ["file", "line"]
 
 
@@ -72,13 +72,13 @@ class Outputs:
         self._add_rows(name, list(table), table.itertuples(index=False))
 
     def add_arguments(self, arguments: DataFrame, matches: DataFrame) -> None:
-        columns = ["arg_id", "text", *_GROUP]
+        columns = ["arg_id", "text", *GROUP]
         self.folder.add_table(
             "arguments", arguments.select(*columns, "stance_inferred", "text_id", "subset", *_PLACE)
         )
         self.folder.add_table(
             "matches",
-            matches.select("arg_id", "key_point_id", "score", "sentence", "start", "end", *_GROUP),
+            matches.select("arg_id", "key_point_id", "score", "sentence", "start", "end", *GROUP),
         )
         unmatched = arguments.join(matches, "arg_id", "anti").select(*columns, *_PLACE)
         self._add_both_ways("unmatched", unmatched, _PLACE)

@@ -8,12 +8,13 @@ import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 
 from kpa_spark.errors import InputError
-from kpa_spark.io.files import Files, literal, shown
+from kpa_spark.io.files import Files, shown
 from kpa_spark.io.groups import usual_spellings
 from kpa_spark.io.manifest import read_manifest
 from kpa_spark.io.outputs import SUMMARY_COLUMNS
 from kpa_spark.io.results import read_summary
 from kpa_spark.io.run_folder import CACHE
+from kpa_spark.io.store import read_back
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.key_point import KeyPoint
 
@@ -46,7 +47,7 @@ class Previous:
 
     @property
     def arguments(self) -> DataFrame:
-        return self._spark.read.parquet(literal(f"{self.path}/arguments"))
+        return read_back(self._spark, f"{self.path}/arguments")
 
     def outputs_of(self, model: ModelFolder, precision: str) -> DataFrame | None:
         """What this very model gave in that run."""
@@ -60,7 +61,7 @@ class Previous:
             and self.manifest["settings"]["precision"] == precision
             and self._files.exists(path)
         ):
-            return self._spark.read.parquet(literal(path))
+            return read_back(self._spark, path)
         if model.kind != "stance":
             log.warning(
                 f"The previous run kept no results of this {model.kind} in this precision, so it "

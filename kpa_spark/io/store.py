@@ -51,5 +51,6 @@ def write_table(path: str, table: DataFrame, *partition_by: str) -> DataFrame:
     return read_back(table.sparkSession, path, table)
 
 
-def read_back(spark: SparkSession, path: str, like: DataFrame) -> DataFrame:
-    return spark.read.schema(like.schema).parquet(literal(path))
+def read_back(spark: SparkSession, path: str, like: DataFrame | None = None) -> DataFrame:
+    """A table that a run wrote. With `like`, Spark need not look up its columns."""
+    return (spark.read if like is None else spark.read.schema(like.schema)).parquet(literal(path))

@@ -41,8 +41,10 @@ class Int8Product:
             self._quantise(rows)
             return exact
         rows = torch.addcmul(self._shift, rows, self._scale)
-        steps = rows.abs().amax(dim=1, keepdim=True).div_(_ZERO - 1).clamp_min_(1e-12)
-        levels = rows.div_(steps).add_(_ZERO + 0.5).to(torch.uint8)
+        # With VNNI the product is so fast that each pass over the rows counts.
+        largest = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True))
+        steps = largest.div_(_ZERO - 1).clamp_min_(1e-12)
+        levels = torch.addcmul(self._middle, rows, 1 / steps, out=rows).to(torch.uint8)
         sums = torch.ops.onednn.qlinear_pointwise(
             *(levels, 1.0, _ZERO, self._weight, self._steps, self._zeros, None),
             *(1.0, 0, torch.float32, "none", [], ""),
@@ -57,6 +59,7 @@ class Int8Product:
         spread = spread.clamp_min(spread.median())
         self._scale = (self._weight.std(dim=0).clamp_min(1e-6) / spread).sqrt()
         self._shift = -mean * self._scale
+        self._middle = torch.full_like(mean, _ZERO + 0.5)
         self._bias = self._bias + self._weight @ mean
         balanced = self._weight / self._scale
         self._steps = balanced.abs().amax(dim=1).clamp_min(1e-12) / _LARGEST_WEIGHT

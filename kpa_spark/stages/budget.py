@@ -9,9 +9,10 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Settings
+from kpa_spark.io.groups import GROUP, POINT
 from kpa_spark.io.store import Store
 from kpa_spark.models import estimates
-from kpa_spark.stages.rank import GROUP, POINT, to_pandas
+from kpa_spark.stages.rank import to_pandas
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from kpa_spark.stages.rank import POINT
+from kpa_spark.io.groups import POINT
 
 # A share rises or falls if it moves by this many points, or by this part of itself.
 _POINTS, _PART = 0.01, 0.1

@@ -5,8 +5,9 @@ import pandas as pd
 from pyspark.sql import DataFrame
 
 from kpa_spark.errors import InputError
+from kpa_spark.io.groups import GROUP, POINT
 from kpa_spark.models.intervals import false_discovery_rates, subset_p_values, wilson
-from kpa_spark.stages.rank import GROUP, POINT, count_by
+from kpa_spark.stages.rank import count_by
 
 MAX_SUBSETS = 200
 FALSE_DISCOVERY_RATE = 0.05

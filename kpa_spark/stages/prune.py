@@ -10,10 +10,10 @@ from pyspark.sql import Column, DataFrame, GroupedData
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Matching
+from kpa_spark.io.groups import GROUP
 from kpa_spark.models.blend import Blend
 from kpa_spark.models.pruning import PAIR_COLUMNS, Points, surviving_pairs
 from kpa_spark.stages.partitions import ROWS_PER_TASK
-from kpa_spark.stages.rank import GROUP
 from kpa_spark.stages.worker import unpack
 
 # With their vectors, so many take about 200 MB in each Python worker.

@@ -6,7 +6,7 @@ import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from kpa_spark.stages.rank import POINT
+from kpa_spark.io.groups import POINT
 from kpa_spark.text.tokens import STOP_WORDS, words
 
 _POOL_PER_QUOTE = 6

@@ -8,12 +8,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Selection
+from kpa_spark.io.groups import GROUP, POINT
 from kpa_spark.models.hierarchy import ancestors
 from kpa_spark.models.intervals import wilson
 from kpa_spark.models.selection import least_points
 
-GROUP = ["topic", "stance"]
-POINT = [*GROUP, "key_point_id"]
 _DEFAULT_MIN_COUNT = 2
 
 

@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Selection
+from kpa_spark.io.groups import GROUP
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.hierarchy import nest
 from kpa_spark.models.judge import Judge
@@ -19,7 +20,6 @@ from kpa_spark.models.matcher import Matcher
 from kpa_spark.models.naming import Sample, all_wordings
 from kpa_spark.models.selection import extend, select
 from kpa_spark.stages.partitions import first_rows, spread, task_slots
-from kpa_spark.stages.rank import GROUP
 from kpa_spark.stages.worker import Worker, pack, unpack
 
 _KEY_POINT = ", ".join(f"{name} string" for name in KeyPoint._fields)

@@ -10,12 +10,13 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.io.groups import GROUP, POINT
 from kpa_spark.io.store import Store
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.warrant_candidates import shortlist
 from kpa_spark.models.warrant_scorer import describe_scorer
 from kpa_spark.stages.partitions import first_rows, spread
-from kpa_spark.stages.rank import GROUP, POINT, to_pandas
+from kpa_spark.stages.rank import to_pandas
 from kpa_spark.stages.score_warrants import TRIPLE, score_triples
 from kpa_spark.stages.worker import Worker
 from kpa_spark.text.claims import held_claim

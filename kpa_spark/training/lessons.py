@@ -8,8 +8,9 @@ from pyspark.sql import DataFrame, SparkSession
 from scipy.special import expit
 
 from kpa_spark.io.datasets import read_argq, read_perspectrum
+from kpa_spark.io.groups import GROUP
 from kpa_spark.models.matcher import Matcher
-from kpa_spark.stages.rank import GROUP, to_pandas
+from kpa_spark.stages.rank import to_pandas
 from kpa_spark.stages.worker import Worker
 from kpa_spark.text.sentences import split
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
