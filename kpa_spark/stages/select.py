@@ -109,8 +109,8 @@ class Selector:
         yield from self._of_groups(waiting)
 
     def _group(self, topic: str, stance: str, rows: list[Any]) -> _Group:
-        given = sorted((row for row in rows if row.key_point_id), key=lambda row: row.place)
-        drawn = sorted((row for row in rows if not row.key_point_id), key=lambda r: r.sentence_id)
+        given = sorted((row for row in rows if pd.notna(row.place)), key=lambda row: row.place)
+        drawn = sorted((row for row in rows if pd.isna(row.place)), key=lambda row: row.sentence_id)
         judge = self.worker.judge(topic or self.subject, bool(stance), self.matcher, self.nests)
         if drawn:
             judge.remember([row.sentence for row in drawn], unpack(row.vector for row in drawn))
@@ -130,7 +130,7 @@ class Selector:
             sentences = Sample(texts, judge.vectors(texts), np.array([row.weight for row in drawn]))
             seeds = [point.key_point for point in points]
             quality = self.worker.cross_encoder(self.quality)
-            if seeds and drawn[0].fresh is not None:
+            if seeds and pd.notna(drawn[0].fresh):
                 fresh = np.array([row.fresh for row in drawn], dtype=bool)
                 found = extend(sentences, fresh, seeds, self.settings, judge, quality)
                 nests = nests and len(found) > len(seeds)
