@@ -25,13 +25,17 @@ def main() -> None:
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         out = arguments.out or Path(scratch)
-        figures = {"BERTopic": measure([sys.executable, "-c", _BERTOPIC, arguments.input])}
+        # Its first run after an install takes far longer, since it fills numba's cache.
+        figures = {
+            name: measure([sys.executable, "-c", _BERTOPIC, arguments.input])
+            for name in ("BERTopic, warming up", "BERTopic")
+        }
         for profile in ("fast", "balanced"):
             flags = ["--profile", profile, "--out", out / profile]
             figures[profile] = measure([KPA, "summarize", arguments.input, *flags])
     for name, (seconds, memory) in figures.items():
         ratio = seconds / figures["BERTopic"][0]
-        print(f"{name:10}{seconds:6.0f} s{ratio:6.2f} times BERTopic's{memory:6.1f} GB")
+        print(f"{name:22}{seconds:6.0f} s{ratio:6.2f} times BERTopic's{memory:6.1f} GB")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ class Device:
     @property
     def token_budget(self) -> int:
         """Tokens per batch: enough to fill a GPU, few enough to stay in a CPU's cache."""
-        return 1024 if self.name == "cpu" else 32768
+        return 2048 if self.name == "cpu" else 32768
 
 
 def choose_device(gpu: str | None = None, precision: str = "auto") -> Device:
