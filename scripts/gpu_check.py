@@ -29,7 +29,8 @@ def main() -> int:
     parser.add_argument("--gpu", default="0", help="its index, or none to try this script on a CPU")
     parser.add_argument("--pairs", type=int, default=20_000, help="how many are timed")
     arguments = parser.parse_args()
-    device = choose_device(None if arguments.gpu == "none" else arguments.gpu)
+    # As on a GPU. Left to itself a CPU would take int8, which the limits are not made for.
+    device = choose_device(None if arguments.gpu == "none" else arguments.gpu, "half")
     first, second = map(list, zip(*PROBE, strict=True))
 
     roberta, encoder = open_model("roberta"), open_model("encoder")
