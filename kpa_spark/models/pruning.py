@@ -64,8 +64,6 @@ def surviving_pairs(
                     **{name: grid[rows, columns].astype(float) for name, grid in signals.items()},
                 }
             )
-    if not parts:
-        return pd.DataFrame()
     found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
     texts = sentences[["sentence_id", "sentence"]].iloc[found.pop("row")]
     return texts.reset_index(drop=True).assign(**found)
