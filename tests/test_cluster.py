@@ -61,9 +61,10 @@ def cluster(tmp_path_factory):
             (own / "nvidia-smi").write_text(f"#!/bin/sh\necho {gpu}\n")
             (own / "nvidia-smi").chmod(0o755)
             offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(own), "HF_HUB_CACHE": str(own)}
-            environment = (
-                ON_LOOPBACK | offline | {"WORKER": name, "PATH": f"{own}:{ENVIRONMENT['PATH']}"}
-            )
+            # A killed executor leaves its copy of the models behind.
+            scratch = {"JAVA_TOOL_OPTIONS": f"-Djava.io.tmpdir={own}"}
+            path = f"{own}:{ENVIRONMENT['PATH']}"
+            environment = ON_LOOPBACK | offline | scratch | {"WORKER": name, "PATH": path}
             command = daemon(
                 "worker.Worker", "--cores", 1, "--memory", "2g", "--work-dir", own, url
             )
@@ -98,21 +99,8 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
     cluster, phones, phones_run, tmp_path
 ):
     url, workers = cluster
-    assert (
-        main(
-            [
-                "models",
-                "bundle",
-                "encoder",
-                "roberta",
-                "quality",
-                "secovarc",
-                "--out",
-                str(tmp_path / "m"),
-            ]
-        )
-        == 0
-    )
+    models = ["encoder", "roberta", "quality", "secovarc"]
+    assert main(["models", "bundle", *models, "--out", str(tmp_path / "m")]) == 0
     with tarfile.open(archive := tmp_path / "models.tar.gz", "w:gz", compresslevel=0) as packed:
         packed.add(tmp_path / "m", ".")
     job = [ROOT / "jobs/summarize.py", phones, "--out", tmp_path / "out", "--chunk-pairs", 20]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import BIN, EXAMPLES, assert_same_summary, run
+from conftest import BIN, ENVIRONMENT, EXAMPLES, assert_same_summary, run
 
 from kpa_spark.models.warrant_scorer import open_scorer
 
@@ -43,7 +43,10 @@ def test_an_installed_package_runs_with_its_shipped_weights(source, phones, phon
         [package] = tmp_path.glob("*.whl")
     run(uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
     pins = ["--constraint", ROOT / "constraints.txt"]
-    run(uv, "pip", "install", "--python", "env/bin/python", *pins, package, cwd=tmp_path)
+    install = [uv, "pip", "install", "--python", "env/bin/python", *pins, package]
+    # `make setup` has cached it all. Online, uv may build PySpark again and keep another 2 GB.
+    if subprocess.run([*install, "--offline"], cwd=tmp_path, env=ENVIRONMENT).returncode:
+        run(*install, cwd=tmp_path)
 
     done = run(tmp_path / "env/bin/kpa", "summarize", phones, "--out", "out", cwd=tmp_path)
 
