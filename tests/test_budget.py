@@ -32,7 +32,7 @@ def test_only_pairs_near_the_threshold_are_in_doubt(chance, is_best, doubted):
     pair = {"cosine": 0.5, "rival": 0.4 if is_best else 0.6, "sided": np.True_}
     blend, cascade = Blend(log_odds(chance), {}), Matching(cascade=True)
     assert in_doubt(pair, blend, cascade) == doubted
-    assert in_doubt(pair | {"sided": np.False_}, blend, cascade) == (chance > 0.25)
+    assert in_doubt(pair | {"sided": np.False_}, blend, cascade) == (chance > 0.4)
     assert in_doubt(pair, blend, Matching(cascade=False))
 
 

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kpa_spark.config import Matching
 from kpa_spark.models.blend import OPEN_RIVAL
 from kpa_spark.models.matcher import Matcher, prompt
+from kpa_spark.models.pruning import in_doubt
 from kpa_spark.text.tokens import overlaps, stems
 
 if TYPE_CHECKING:
@@ -15,7 +17,9 @@ if TYPE_CHECKING:
     from kpa_spark.models.encoder import Encoder
 
 _NEIGHBOURS = 3
-_HOPELESS = 0.15
+# Points less alike, by the encoder, neither merge nor nest. The untuned one gives higher chances.
+_HOPELESS_SIDED, _HOPELESS_OPEN = 0.15, 0.4
+_USUAL = Matching(cascade=True)
 
 
 class Judge:
@@ -65,18 +69,21 @@ class Judge:
         """The probability that each text makes each point, without the cross-encoder."""
         return self.matcher.pruning.probability(self._signals(texts, vectors, points))
 
-    def closest_score(
+    def matched(
         self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]
     ) -> np.ndarray:
-        """Each text's final score for its closest point, in a group without sides."""
+        """Whether each text matches its closest point by default, in a group without sides."""
         signals = self._signals(texts, vectors, points)
         best = self.matcher.pruning.logit(signals).argmax(axis=1)
         signals = {name: values[np.arange(len(texts)), best] for name, values in signals.items()}
-        signals["rival"] = np.full(len(texts), OPEN_RIVAL)
-        signals["logit"] = self.read(
-            [(text, points[at]) for text, at in zip(texts, best, strict=True)]
+        signals |= {"rival": np.full(len(texts), OPEN_RIVAL), "sided": np.zeros(len(texts), bool)}
+        likely = in_doubt(signals, self.matcher.encoder.blend(), _USUAL)
+        signals["logit"] = np.zeros(len(texts))
+        signals["logit"][likely] = self.read(
+            [(texts[at], points[best[at]]) for at in np.flatnonzero(likely)]
         )
-        return (self.matcher.blend or self.matcher.pruning).probability(signals)
+        scores = (self.matcher.blend or self.matcher.pruning).probability(signals)
+        return likely & (scores >= _USUAL.least_score)
 
     def among(self, texts: Sequence[str]) -> np.ndarray:
         """At [i, j], the probability that text i makes key point j; 0 unless they are close."""
@@ -84,7 +91,8 @@ class Judge:
         cheap = self.matcher.pruning.probability(signals)
         np.fill_diagonal(cheap, 0)
         nearest = np.argsort(np.argsort(-cheap, axis=1, kind="stable"), axis=1) < _NEIGHBOURS
-        close = (nearest | nearest.T) & (cheap >= _HOPELESS)
+        hopeless = _HOPELESS_SIDED if self.sided else _HOPELESS_OPEN
+        close = (nearest | nearest.T) & (cheap >= hopeless)
         if self._cross_encoder is None or self.matcher.blend is None:
             return cheap * close
 

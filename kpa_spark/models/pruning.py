@@ -19,8 +19,8 @@ PAIR_COLUMNS = (
 # Beyond a sentence's best key point, one this unlikely is not worth a model call.
 _HOPELESS = 0.1
 # Log odds about the least score of a match. At 0.45 they are the chances 0.3 to 0.9 for a
-# sentence's closest key point, 0.4 to 0.5 for another, and from 0.25 without sides.
-_CLOSEST, _OTHERS, _WITHOUT_SIDES = (-0.65, 2.4), (-0.2, 0.2), -0.9
+# sentence's closest key point, 0.4 to 0.5 for another, and from 0.4 without sides.
+_CLOSEST, _OTHERS, _WITHOUT_SIDES = (-0.65, 2.4), (-0.2, 0.2), -0.2
 _SURE = 0.9
 _CELLS_AT_ONCE = 2_000_000
 
@@ -79,7 +79,8 @@ def in_doubt(pairs: Any, cheap: Blend, settings: Matching) -> Any:
     closest = closest | ((above >= 0) & (cheap.logit(pairs) <= log_odds(_SURE)))
     # Without sides the encoder is untuned, and too sure of whatever is on the same subject.
     untuned = ~pairs["sided"] & (above >= _WITHOUT_SIDES)
-    return (closest & (pairs["cosine"] >= pairs["rival"])) | other | untuned
+    tuned = pairs["sided"] & ((closest & (pairs["cosine"] >= pairs["rival"])) | other)
+    return tuned | untuned
 
 
 def _survives(signals: dict[str, np.ndarray], blend: Blend, settings: Matching) -> np.ndarray:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kpa_spark.config import POLICIES, Selection
+from kpa_spark.config import Selection
 from kpa_spark.models.judge import Judge
 from kpa_spark.models.naming import Name, Sample, name_clusters
 from kpa_spark.text.tokens import overlaps
@@ -130,8 +130,7 @@ def _with_missing(
 ) -> list[Name]:
     """A cluster of answers is often a subject with several points, and its name makes but one."""
     wordings = [name.wording for name in names]
-    unmatched = judge.closest_score(sample.sentences, sample.vectors, wordings) < POLICIES["normal"]
-    left = np.flatnonzero(unmatched)
+    left = np.flatnonzero(~judge.matched(sample.sentences, sample.vectors, wordings))
     clusters = _clusters(sample, left, cosine + _TIGHTER, 0)
     large = [members for members in clusters if sample.weights[members].sum() >= max(2, needed)]
     found = name_clusters(large, sample, judge, quality)
