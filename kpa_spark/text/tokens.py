@@ -2,11 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence, Set
-from functools import cache, lru_cache
+from collections.abc import Sequence, Set
+from functools import lru_cache
 from unicodedata import normalize
 
 import numpy as np
+from Stemmer import Stemmer
 
 # English function words. "not" is absent because it turns a point into its opposite.
 STOP_WORDS = frozenset(
@@ -40,7 +41,8 @@ def stems(text: str) -> frozenset[str]:
 
 @lru_cache(maxsize=200_000)
 def stem(word: str) -> str:
-    return _stemmer()(word)
+    # Threads must not share a stemmer.
+    return Stemmer("english").stemWord(word)
 
 
 def overlap(first: Set[str], second: Set[str]) -> float:
@@ -61,11 +63,3 @@ def overlaps(rows: Sequence[Set[str]], columns: Sequence[Set[str]]) -> np.ndarra
         for token in places.keys() & row:
             counts[places[token]] += 1
     return shared / np.minimum.outer(list(map(len, rows)), list(map(len, columns))).clip(1)
-
-
-@cache
-def _stemmer() -> Callable[[str], str]:
-    # Importing NLTK takes a second, which commands that stem nothing should not pay.
-    from nltk.stem.snowball import EnglishStemmer
-
-    return EnglishStemmer().stem
