@@ -7,6 +7,7 @@ import pytest
 from kpa_spark.config import Matching, Selection
 from kpa_spark.io.groups import GROUP
 from kpa_spark.io.run_folder import RunFolder
+from kpa_spark.io.small import small_table
 from kpa_spark.models.blend import Blend
 from kpa_spark.stages import rank
 from kpa_spark.stages.compare import compare
@@ -137,3 +138,10 @@ def test_only_a_real_difference_between_subsets_is_flagged(spark):
     assert (found["p_value"][found["key_point_id"] != "real"] < 0.05).any()
     flagged = found[found["difference"] != ""][["key_point_id", "subset", "difference"]]
     assert flagged.to_numpy().tolist() == [["real", "east", "higher"], ["real", "west", "lower"]]
+
+
+@pytest.mark.parametrize("copies", [0, 1, 2000])
+def test_a_small_table_keeps_its_rows_as_they_are(spark, copies):
+    rows = [("", None, []), ('${a} "\\n\n\0\U0001f68c', 2**40, ["null"]), (None, -1, None)] * copies
+    found = small_table(spark, rows, "text string, number long, more array<string>").collect()
+    assert list(map(tuple, found)) == rows

@@ -22,6 +22,7 @@ from kpa_spark.io.rows import (
     tally,
     tidy,
 )
+from kpa_spark.io.small import small_table
 
 log = logging.getLogger(__name__)
 
@@ -100,7 +101,7 @@ def check_arguments(arguments: DataFrame, settings: Input) -> tuple[DataFrame, l
 def _respelled(arguments: DataFrame, usual: dict[str, str]) -> DataFrame:
     if not (changes := [pair for pair in usual.items() if pair[0] != pair[1]]):
         return arguments
-    table = arguments.sparkSession.createDataFrame(changes, "topic string, usual string")
+    table = small_table(arguments.sparkSession, changes, "topic string, usual string")
     joined = arguments.join(F.broadcast(table), "topic", "left")
     return joined.withColumn("topic", F.coalesce("usual", "topic")).select(*arguments.columns)
 

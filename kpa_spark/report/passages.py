@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from kpa_spark.io.groups import GROUP, POINT
+from kpa_spark.io.small import small_table
 from kpa_spark.io.store import read_back
 from kpa_spark.report.content import Side
 from kpa_spark.text.redaction import cut, redact, redact_parts
@@ -80,4 +81,4 @@ def _cut(text: str, cuts: list[int], redacts: bool) -> list[str]:
 
 
 def _small(spark: SparkSession, rows: list, schema: str) -> DataFrame:
-    return F.broadcast(spark.createDataFrame(rows, schema))
+    return F.broadcast(small_table(spark, rows, schema))

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 
 from kpa_spark.config import Selection
 from kpa_spark.io.groups import GROUP, POINT
+from kpa_spark.io.small import small_table
 from kpa_spark.models.hierarchy import ancestors
 from kpa_spark.models.intervals import wilson
 from kpa_spark.models.selection import least_points
@@ -51,7 +52,7 @@ def without(table: DataFrame, dropped: pd.DataFrame) -> DataFrame:
     if dropped.empty:
         return table
     schema = "topic string, stance string, key_point_id string"
-    rows = table.sparkSession.createDataFrame(dropped[POINT].to_numpy().tolist(), schema)
+    rows = small_table(table.sparkSession, dropped[POINT].to_numpy().tolist(), schema)
     return table.join(F.broadcast(rows), POINT, "anti")
 
 
@@ -134,9 +135,7 @@ def _with_subtrees(points: pd.DataFrame, matches: DataFrame) -> pd.DataFrame:
     if with_children := {(*key[:2], parent) for key, parent in parents.items()}:
         needed = [link for link in lineage if (*link[:2], link[3]) in with_children]
         schema = "topic string, stance string, key_point_id string, root string"
-        below = matches.join(
-            F.broadcast(matches.sparkSession.createDataFrame(needed, schema)), POINT
-        )
+        below = matches.join(F.broadcast(small_table(matches.sparkSession, needed, schema)), POINT)
         counted = below.groupBy(*GROUP, "root").agg(F.count_distinct("arg_id")).collect()
         subtrees = {tuple(row[:3]): row[3] for row in counted}
     keys = list(points[POINT].itertuples(index=False, name=None))

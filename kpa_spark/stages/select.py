@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 
 from kpa_spark.config import Selection
 from kpa_spark.io.groups import GROUP
+from kpa_spark.io.small import small_table
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.hierarchy import nest
 from kpa_spark.models.judge import Judge
@@ -87,7 +88,7 @@ class Selector:
     ) -> DataFrame:
         """The given key points and those found in `drawn`, each with its parent and its vector."""
         numbered = [(*point, place) for place, point in enumerate(given)]
-        rows = spark.createDataFrame(numbered, f"{_KEY_POINT}, place long")
+        rows = small_table(spark, numbered, f"{_KEY_POINT}, place long")
         if drawn is not None:
             rows = rows.unionByName(drawn, allowMissingColumns=True)
         slots = max(1, task_slots(spark) // max(1, groups)) if self.worker.local else 1

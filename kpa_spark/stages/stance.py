@@ -5,6 +5,7 @@ import logging
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.io.small import small_table
 from kpa_spark.io.store import Store
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.hub import fetch_base
@@ -40,7 +41,7 @@ def infer_stance(
     opening = F.when(lacking, F.lower(F.substring(content(), 1, _CHARACTERS_READ)))
     question = F.md5(F.to_json(F.struct("topic", "opening")))
     asked = arguments.withColumn("opening", opening).withColumn("question", question)
-    wanted = arguments.sparkSession.createDataFrame([(topic,) for topic in claims], "topic string")
+    wanted = small_table(arguments.sparkSession, [(topic,) for topic in claims], "topic string")
     texts = asked.join(wanted, "topic", "semi").select("question", "topic", "opening")
     logit, size = worker.logits(model, "opening", "topic"), worker.chunk_rows("cross-encoder")
     sides, _ = apply_model(

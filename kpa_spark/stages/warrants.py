@@ -11,6 +11,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.io.groups import GROUP, POINT
+from kpa_spark.io.small import small_table
 from kpa_spark.io.store import Store
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.warrant_candidates import shortlist
@@ -69,7 +70,7 @@ class WarrantFinder:
     def _shortlisted(self, points: pd.DataFrame, sentences: DataFrame) -> DataFrame:
         groups = set(zip(points["topic"], points["stance"], strict=True))
         rows = [(*point, None, text) for *point, text in points[[*POINT, "key_point"]].to_numpy()]
-        texts = sentences.sparkSession.createDataFrame(rows + self._given(groups), _TEXT)
+        texts = small_table(sentences.sparkSession, rows + self._given(groups), _TEXT)
         if self.mine:
             texts = texts.unionByName(_judging(sentences), allowMissingColumns=True)
         # Not `self`, with which the user's candidates would travel to every task.
