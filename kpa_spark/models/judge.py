@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -78,10 +79,9 @@ class Judge:
         signals = {name: values[np.arange(len(texts)), best] for name, values in signals.items()}
         signals |= {"rival": np.full(len(texts), OPEN_RIVAL), "sided": np.zeros(len(texts), bool)}
         likely = in_doubt(signals, self.matcher.encoder.blend(), _USUAL)
+        pairs = [(text, points[at]) for text, at in zip(texts, best, strict=True)]
         signals["logit"] = np.zeros(len(texts))
-        signals["logit"][likely] = self.read(
-            [(texts[at], points[best[at]]) for at in np.flatnonzero(likely)]
-        )
+        signals["logit"][likely] = self.read(list(compress(pairs, likely)))
         scores = (self.matcher.blend or self.matcher.pruning).probability(signals)
         return likely & (scores >= _USUAL.least_score)
 
