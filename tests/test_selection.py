@@ -38,6 +38,17 @@ def test_no_topic_or_text_is_embedded_twice(monkeypatch):
     assert list(map(len, calls)) == [3, 1]
 
 
+def test_roberta_reads_no_hopeless_pair_of_a_survey(monkeypatch):
+    judge = FULL.judge("", False, open_matcher("roberta"))
+    calls = spy(monkeypatch, FULL.cross_encoder(judge.matcher.cross_encoder), "score")
+    points = ["Buses should run more often", "Lower the property tax"]
+    texts = ["We need buses that run more often.", "The library is lovely."]
+
+    assert list(judge.matched(texts, judge.vectors(texts), points)) == [True, False]
+    assert not judge.among(points).any()
+    assert [text for call in calls for text in call] == [texts[0].lower()]
+
+
 def test_rating_only_close_contests_gives_the_same_names(arguments, monkeypatch):
     (topic, _), rows = next(iter(arguments.groupby(GROUP)))
     judge, texts = FULL.judge(topic, True, FAST), list(rows["argument"])
