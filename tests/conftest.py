@@ -12,7 +12,7 @@ from hypothesis import settings
 from kpa_spark.cli import main
 from kpa_spark.config import Text
 from kpa_spark.io.files import shown
-from kpa_spark.models.device import cpu_has_bf16
+from kpa_spark.models.device import bf16_is_fast
 from kpa_spark.run import Run
 from kpa_spark.session import spark_session
 
@@ -22,7 +22,7 @@ settings.load_profile("seeded")
 EXAMPLES = Path(__file__).parents[1] / "examples"
 BIN = Path(sys.executable).parent
 # In bf16 a vector depends a little on its batch, which can tip so many pairs at a threshold.
-TIPPED = 2 * cpu_has_bf16()
+TIPPED = 2 * bf16_is_fast()
 # Not the variables that this process's own Spark session sets.
 ENVIRONMENT = {name: value for name, value in os.environ.items() if "SPARK" not in name}
 

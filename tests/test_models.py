@@ -14,10 +14,11 @@ from kpa_spark.cli import main
 from kpa_spark.errors import InputError
 from kpa_spark.models.batching import length_batches
 from kpa_spark.models.cross_encoder import CLASSIFIER, ONE_LOGIT, CrossEncoder
-from kpa_spark.models.device import Device, choose_device, cpu_has_bf16, cuda_index
+from kpa_spark.models.device import Device, choose_device, cuda_index
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.hub import fetch_base
+from kpa_spark.models.int8 import Int8Product
 from kpa_spark.models.matcher import open_matcher
 from kpa_spark.models.network import load_tokenizer, load_trained
 from kpa_spark.stages.worker import Worker
@@ -73,6 +74,24 @@ def test_int8_changes_scores_little_and_owes_nothing_to_the_batch(roberta):
     assert 1e-3 < np.abs(together - exact).max() < 0.4
     alone = [rounded.score([text], POINTS[:1])[0] for text in SENTENCES]
     assert together == pytest.approx(alone, abs=0.01)
+
+
+@pytest.mark.parametrize("sided", [True, False])
+def test_int8_turns_vectors_little_and_owes_nothing_to_the_batch(sided):
+    rounded = Worker("cpu", "int8").encoder(open_model("encoder"), sided)
+    together = rounded.embed(SENTENCES)
+    cosines = (together * FULL.encoder(open_model("encoder"), sided).embed(SENTENCES)).sum(axis=1)
+    assert 0.99 < cosines.min() < 0.9999
+    alone = np.concatenate([rounded.embed([text]) for text in SENTENCES])
+    assert together == pytest.approx(alone, abs=0.01)
+
+
+def test_an_encoder_that_fails_the_int8_gate_is_refused_or_left_as_it_is(monkeypatch):
+    monkeypatch.setattr("kpa_spark.models.encoder._INT8_MEAN_COSINE", 0.99999)
+    with pytest.raises(InputError, match="--precision"):
+        Encoder.load(folder := open_model("encoder"), Device(int8="yes"))
+    plain = Encoder.load(folder, Device(int8="if it suits")).embed(SENTENCES)
+    assert plain == pytest.approx(FULL.encoder(folder).embed(SENTENCES), abs=1e-5)
 
 
 def test_a_model_that_fails_the_int8_gate_is_refused_or_left_as_it_is(roberta, monkeypatch):
@@ -131,8 +150,9 @@ def test_half_precision_changes_scores_little(roberta):
     assert half.score(SENTENCES, POINTS) == pytest.approx(roberta.score(SENTENCES, POINTS), abs=0.3)
 
 
-def test_a_model_is_loaded_once_per_process(roberta):
-    assert Worker("cpu", "full").cross_encoder(open_matcher("roberta").cross_encoder) is roberta
+def test_a_model_is_loaded_once_per_process():
+    loaded = FULL.cross_encoder(open_matcher("roberta").cross_encoder)
+    assert Worker("cpu", "full").cross_encoder(open_matcher("roberta").cross_encoder) is loaded
 
 
 def test_vectors_have_the_topic_projected_out():
@@ -151,9 +171,23 @@ def test_the_quality_model_prefers_an_argument_to_a_shrug():
     assert good > bad
 
 
-def test_precision_follows_the_cpu():
-    assert choose_device().dtype == (torch.bfloat16 if cpu_has_bf16() else torch.float32)
-    assert choose_device(precision="full").dtype == torch.float32
+@pytest.mark.parametrize(
+    ("features", "intel", "dtype", "int8_encoder"),
+    [
+        ("avx2", False, torch.float32, False),
+        ("avx2 vnni", True, torch.float32, True),
+        ("avx2 vnni avx512_bf16", True, torch.float32, True),
+        ("avx2 vnni avx512_bf16", False, torch.bfloat16, False),
+        ("avx2 vnni avx512_bf16 amx_tile", True, torch.bfloat16, False),
+    ],
+)
+def test_precision_follows_the_cpu(monkeypatch, features, intel, dtype, int8_encoder):
+    monkeypatch.setattr("kpa_spark.models.device._cpu_has", features.split().__contains__)
+    monkeypatch.setattr("kpa_spark.models.device._is_intel", lambda: intel)
+    assert choose_device() == Device("cpu", dtype, "if it suits")
+    assert choose_device(precision="full") == Device()
+    layers = Encoder.load(open_model("encoder"), choose_device()).model.layers
+    assert isinstance(layers[0].query, Int8Product) == int8_encoder
 
 
 @pytest.mark.parametrize(

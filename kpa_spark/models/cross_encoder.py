@@ -6,12 +6,11 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from kpa_spark.errors import InputError
 from kpa_spark.models.bare import Bare, is_supported
 from kpa_spark.models.batching import Batch, pad, run_batched
 from kpa_spark.models.device import Device
 from kpa_spark.models.folder import ModelFolder
-from kpa_spark.models.int8 import PROBE, Int8Product
+from kpa_spark.models.int8 import PROBE, Int8Product, passes_the_gate, refusal
 from kpa_spark.models.network import load_tokenizer, load_trained, read_config, trained_tensors
 from kpa_spark.models.packed import MODEL_TYPES, Packed, packed
 from kpa_spark.models.tokenizer import Tokenizer
@@ -48,10 +47,7 @@ class CrossEncoder:
         else:
             model = load_trained(folder, CLASSIFIER, **ONE_LOGIT)
         if is_matcher and device.int8 == "yes":
-            raise InputError(
-                f"{folder.location} cannot run in int8, or its scores would change too much. "
-                "Pass another --precision."
-            )
+            raise refusal(folder.location)
         return cls(model, tokenizer, device)
 
     def forward(self, batch: Batch) -> torch.Tensor:
@@ -70,12 +66,10 @@ class CrossEncoder:
             np.maximum.at(logits, owners, windows)
         return logits
 
-    @torch.inference_mode()
     def _passes_the_gate(self) -> bool:
         tokens, owners = self.tokenizer.pairs(*zip(*PROBE, strict=True))
         batch = pad(tokens, owners, self.tokenizer.pad_id, "cpu")
-        try:
-            exact, rounded = self.forward(batch), self.forward(batch)
-        except (AttributeError, RuntimeError):  # This build of torch has no such kernels.
-            return False
-        return bool((exact - rounded).abs().mean() <= _INT8_MEAN_ERROR)
+        return passes_the_gate(
+            lambda: self.forward(batch),
+            lambda exact, rounded: (exact - rounded).abs().mean() <= _INT8_MEAN_ERROR,
+        )

@@ -4,6 +4,8 @@ import ctypes
 import os
 import platform
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Literal
 
 import torch
@@ -15,7 +17,7 @@ from kpa_spark.errors import InputError
 class Device:
     name: str = "cpu"
     dtype: torch.dtype = torch.float32
-    # For the matcher's cross-encoder alone. The other models run in `dtype`.
+    # For the matcher's two models alone. The others run in `dtype`.
     int8: Literal["no", "if it suits", "yes"] = "no"
 
     @property
@@ -30,7 +32,7 @@ def choose_device(gpu: str | None = None, precision: str = "auto") -> Device:
         # oneDNN keeps a kernel for each of 1,024 shapes, and nearly every batch has a new one.
         for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(name, "64")
-        half = precision == "half" or (precision != "full" and cpu_has_bf16())
+        half = precision == "half" or (precision != "full" and bf16_is_fast())
         dtype = torch.bfloat16 if half else torch.float32
         if precision == "auto" and cpu_has_int8():
             return Device("cpu", dtype, "if it suits")
@@ -61,13 +63,31 @@ def cuda_index(address: str, visible: str | None) -> int:
 
 def cpu_has_bf16() -> bool:
     """Without these instructions bf16 is emulated, several times slower than fp32."""
-    probes = ("_is_avx512_bf16_supported", "_is_amx_tile_supported")
-    return any(getattr(torch.cpu, probe, lambda: False)() for probe in probes)
+    return _cpu_has("avx512_bf16") or _cpu_has("amx_tile")
+
+
+def bf16_is_fast() -> bool:
+    """Intel's bf16 instructions run at half the pace of fp32, unless there is AMX."""
+    return cpu_has_bf16() and (_cpu_has("amx_tile") or not _is_intel())
 
 
 def cpu_has_int8() -> bool:
-    """With AVX2, int8 products are somewhat faster than any other, and with VNNI about twice."""
-    return getattr(torch.cpu, "_is_avx2_supported", lambda: False)()
+    """With AVX2, int8 products are somewhat faster than any other, and with VNNI far faster."""
+    return _cpu_has("avx2")
+
+
+def cpu_has_vnni() -> bool:
+    return _cpu_has("vnni")
+
+
+def _cpu_has(feature: str) -> bool:
+    return getattr(torch.cpu, f"_is_{feature}_supported", lambda: False)()
+
+
+@cache
+def _is_intel() -> bool:
+    linux = Path("/proc/cpuinfo")
+    return "GenuineIntel" in (linux.read_text() if linux.exists() else platform.processor())
 
 
 def limit_threads(count: int) -> None:

@@ -7,9 +7,10 @@ import numpy as np
 import torch
 
 from kpa_spark.models.bare import Bare, is_supported
-from kpa_spark.models.batching import Batch, run_batched
-from kpa_spark.models.device import Device
+from kpa_spark.models.batching import Batch, pad, run_batched
+from kpa_spark.models.device import Device, cpu_has_vnni
 from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.int8 import PROBE, Int8Product, passes_the_gate, refusal
 from kpa_spark.models.network import (
     base_tensors,
     load_base,
@@ -22,6 +23,7 @@ from kpa_spark.models.packed import Packed
 from kpa_spark.models.vectors import without_topic
 
 _TOPICS_REMEMBERED = 50_000
+_INT8_MEAN_COSINE = 0.995
 
 
 class Encoder:
@@ -38,10 +40,20 @@ class Encoder:
     @classmethod
     def load(cls, folder: ModelFolder, device: Device, tuned: bool = True) -> Self:
         base, config = folder.base, read_config(folder.base)
-        if not is_supported(config):
-            return cls(load_trained(folder) if tuned else load_base(base), base, device)
-        tensors = trained_tensors(folder) if tuned else base_tensors(base)
-        return cls(Bare(tensors, config, device).network(with_head=False), base, device)
+        if is_supported(config):
+            tensors = trained_tensors(folder) if tuned else base_tensors(base)
+            # Its products are small, so int8 is worth its error only on VNNI, and beside fp32.
+            suits = device.int8 == "if it suits" and device.dtype == torch.float32
+            if (suits and cpu_has_vnni()) or device.int8 == "yes":
+                network = Bare(tensors, config, Device()).network(False, Int8Product)
+                if (quantised := cls(network, base, Device()))._passes_the_gate():
+                    return quantised
+            model = Bare(tensors, config, device).network(with_head=False)
+        else:
+            model = load_trained(folder) if tuned else load_base(base)
+        if device.int8 == "yes":
+            raise refusal(folder.location)
+        return cls(model, base, device)
 
     @classmethod
     def load_untuned(cls, folder: ModelFolder, device: Device) -> Self:
@@ -79,3 +91,11 @@ class Encoder:
         directions.update(zip(new, vectors[: len(new)].copy(), strict=True))
         own = np.array([directions[topic] for topic in each]).reshape(-1, self._size)
         return without_topic(vectors[len(new) :], own)
+
+    def _passes_the_gate(self) -> bool:
+        tokens, owners = self.tokenizer.texts(sorted({text for pair in PROBE for text in pair}))
+        batch = pad(tokens, owners, self.tokenizer.pad_id, "cpu")
+        return passes_the_gate(
+            lambda: self.forward(batch),
+            lambda *both: torch.cosine_similarity(*both).mean() >= _INT8_MEAN_COSINE,
+        )

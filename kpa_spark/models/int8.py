@@ -3,8 +3,12 @@
 Each token is scaled by itself, so a score does not depend on the other rows of its batch.
 """
 
+from collections.abc import Callable
+
 import torch
 from torch.nn.functional import linear
+
+from kpa_spark.errors import InputError
 
 # Without VNNI, the sum of two products must fit 16 bits. So every CPU gives the same integers.
 _LARGEST_WEIGHT = 63
@@ -28,6 +32,25 @@ PROBE = [
 ]
 
 
+@torch.inference_mode()
+def passes_the_gate(
+    probe: Callable[[], torch.Tensor], is_close: Callable[[torch.Tensor, torch.Tensor], object]
+) -> bool:
+    """`probe` runs a new network of `Int8Product`s on one batch."""
+    try:
+        exact, rounded = probe(), probe()
+    except (AttributeError, RuntimeError):  # This build of torch has no such kernels.
+        return False
+    return bool(is_close(exact, rounded))
+
+
+def refusal(location: str) -> InputError:
+    return InputError(
+        f"{location} cannot run in int8, or its scores would change too much. "
+        "Pass another --precision."
+    )
+
+
 class Int8Product:
     """Its first call is exact, and shows it the range of each input dimension."""
 
@@ -45,11 +68,14 @@ class Int8Product:
         largest = torch.maximum(rows.amax(dim=1, keepdim=True), -rows.amin(dim=1, keepdim=True))
         steps = largest.div_(_ZERO - 1).clamp_min_(1e-12)
         levels = torch.addcmul(self._middle, rows, 1 / steps, out=rows).to(torch.uint8)
-        sums = torch.ops.onednn.qlinear_pointwise(
+        sums = self.sums(levels)
+        return torch.addcmul(self._bias, sums, steps, out=sums).unflatten(0, inputs.shape[:-1])
+
+    def sums(self, levels: torch.Tensor) -> torch.Tensor:
+        return torch.ops.onednn.qlinear_pointwise(
             *(levels, 1.0, _ZERO, self._weight, self._steps, self._zeros, None),
             *(1.0, 0, torch.float32, "none", [], ""),
         )
-        return torch.addcmul(self._bias, sums, steps, out=sums).unflatten(0, inputs.shape[:-1])
 
     def _quantise(self, rows: torch.Tensor) -> None:
         # A few of RoBERTa's dimensions are far larger than the rest, and would take all the levels.
