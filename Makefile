@@ -51,8 +51,10 @@ notebooks: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" KPA_DATA=$(abspath $(KPA_DATA)) $(BIN)/jupyter execute notebooks/*.ipynb
 
 bench: setup
-	$(BIN)/python benchmarks/scorer.py $(KPA_DATA)/argkp2021
+	$(BIN)/python benchmarks/scorer.py $(KPA_DATA)/argkp2021 --quality
 	$(BIN)/python benchmarks/matching.py $(KPA_DATA)/argkp2021
+	$(BIN)/python benchmarks/matching.py $(KPA_DATA)/argkp2021 --sample 200 --ours fast balanced \
+		--grow $(KPA_DATA)/argq/arg_quality_rank.csv
 	$(BIN)/python benchmarks/budget.py $(KPA_DATA)/argkp2021
 	$(BIN)/python benchmarks/whole.py $(KPA_DATA)/austin/sample_2016.csv
 	$(BIN)/python benchmarks/scale.py $(KPA_DATA)/argq/arg_quality_rank.csv

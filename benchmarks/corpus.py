@@ -3,7 +3,7 @@
 import random
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import islice, pairwise
 from pathlib import Path
 
@@ -27,6 +27,11 @@ def small_topics(argq: Path, count: int, size: int, seed: int = 0) -> pd.DataFra
     return _grown(
         [(f"{name} ({at})", rows, size) for at, (name, rows) in enumerate(repeated)], seed
     )
+
+
+def on_topics(argq: Path, names: Collection[str], size: int, seed: int = 0) -> pd.DataFrame:
+    chains = dict(_topics(argq))
+    return _grown([(name, chains[name], size // len(names)) for name in sorted(names)], seed)
 
 
 def _topics(argq: Path) -> list[tuple[str, dict[int, "_Chain"]]]:

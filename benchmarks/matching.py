@@ -13,12 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from corpus import on_topics
 from plain import Job, plain_job, save_roberta
 
 import kpa_spark
 from kpa_spark.evaluation.matching import mean_average_precision
 from kpa_spark.io.labels import read_labelled_pairs
-from kpa_spark.models.device import cpu_has_bf16
+from kpa_spark.models.device import bf16_is_fast, cpu_has_bf16
 from kpa_spark.session import spark_session
 
 _FEW = 6
@@ -34,30 +35,43 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", help="the folder of ArgKP-2021")
     parser.add_argument("--sample", type=int, help="time the plain jobs on so many, without mAP")
+    parser.add_argument("--grow", type=Path, metavar="ARGQ", help="add arguments grown from it")
+    parser.add_argument("--grown", type=int, default=4000, help="how many")
     parser.add_argument("--ours", nargs="+", choices=_OURS, default=list(_OURS))
     parser.add_argument("--out", type=Path, metavar="DIR", help="a new folder to keep the runs in")
     options = parser.parse_args()
     with spark_session() as spark, tempfile.TemporaryDirectory() as scratch:
         pairs = read_labelled_pairs(spark, options.data, "dev")
         arguments = pairs[["arg_id", "text", "topic", "stance"]].drop_duplicates()
+        if options.grow:
+            arguments = with_grown(arguments, options.grow, options.grown)
         arguments = arguments.sample(frac=1, random_state=0)
         points = pairs[["key_point_id", "key_point", "topic", "stance"]].drop_duplicates()
         save_roberta(model := Path(scratch, "roberta"))
         out, scored = options.out or Path(scratch), dict[str, float]()
         jobs = {name: ours(out / name, _OURS[name], scored) for name in options.ours}
         jobs["tuned plain job"] = plain_job(spark, model, tuned=True, bf16=cpu_has_bf16())
+        if cpu_has_bf16() and not bf16_is_fast():
+            jobs["tuned, but in fp32"] = plain_job(spark, model, tuned=True, bf16=False)
         jobs["plain job"] = plain_job(spark, model, tuned=False, bf16=False)
-        rows = {}
+        rows, possible = {}, len(arguments.merge(points, on=["topic", "stance"]))
         for name, job in jobs.items():
             size = None if name in _OURS else options.sample
             rows[name] = measure(job, arguments[:size], points, None if size else pairs)
-            rows[name]["pairs/argument"] = scored.get(name, len(pairs)) / len(arguments)
+            rows[name]["pairs/argument"] = scored.get(name, possible) / len(arguments)
     table = pd.DataFrame(rows).T
     for baseline in ("plain job", "tuned plain job"):
         table[f"over {baseline}"] = table["net/s"] / table["net/s"][baseline]
     print(table.round(3).to_string())
     if not cpu_has_bf16():
         print("This CPU has no bf16, so the tuned plain job ran in fp32.")
+
+
+def with_grown(arguments: pd.DataFrame, argq: Path, size: int) -> pd.DataFrame:
+    """More on the same topics. They have no labels, so they count for the time alone."""
+    grown = on_topics(argq, set(arguments["topic"]), size)
+    ids, sides = "grown_" + grown.pop("id").astype(str), grown["stance"].map({1: "pro", -1: "con"})
+    return pd.concat([arguments, grown.assign(arg_id=ids, stance=sides)], ignore_index=True)
 
 
 def ours(out: Path, settings: Any, scored: dict[str, float]) -> Job:
@@ -86,13 +100,17 @@ def measure(
         "net/s": (len(arguments) - _FEW) / (whole - fixed),
     }
     if labels is not None:
-        predictions = {
-            str(arg_id): dict(zip(rows["key_point_id"], rows["score"], strict=True))
-            for arg_id, rows in scores.groupby("arg_id")
-        }
-        found = mean_average_precision(labels, predictions)
-        figures |= {name: found[name] for name in ("strict", "relaxed")}
+        figures |= quality(labels, scores)
     return figures
+
+
+def quality(labels: pd.DataFrame, scores: pd.DataFrame) -> dict[str, float]:
+    predictions = {
+        str(arg_id): dict(zip(rows["key_point_id"], rows["score"], strict=True))
+        for arg_id, rows in scores.groupby("arg_id")
+    }
+    found = mean_average_precision(labels, predictions)
+    return {name: found[name] for name in ("strict", "relaxed")}
 
 
 if __name__ == "__main__":
