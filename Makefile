@@ -7,7 +7,7 @@ S3_JARS := org.apache.hadoop:hadoop-aws:3.4.2 software.amazon.awssdk:bundle:2.29
 	software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.2.1
 KPA_DATA ?= data
 
-.PHONY: setup demo test test-all test-slow test-compat test-spark-nlp notebooks bench pack lint clean
+.PHONY: setup demo test test-all test-slow test-kills test-compat test-spark-nlp notebooks bench pack lint clean
 
 setup: .venv/.ready
 
@@ -22,10 +22,15 @@ demo: setup
 test: setup
 	$(BIN)/pytest -m "not slow and not spark_nlp"
 
-test-all: test-slow test test-compat test-spark-nlp notebooks
+# Longest first, so that parallel jobs end together.
+test-all: test-slow test test-kills notebooks test-compat test-spark-nlp
 
 test-slow: setup .venv/seaweedfs/bin/weed
-	KPA_S3_JARS=$$(bash scripts/maven-jars.sh .venv/s3-jars $(S3_JARS)) $(BIN)/pytest -m slow
+	KPA_S3_JARS=$$(bash scripts/maven-jars.sh .venv/s3-jars $(S3_JARS)) $(BIN)/pytest -m slow \
+		--ignore tests/test_faults.py
+
+test-kills: setup
+	$(BIN)/pytest -m slow tests/test_faults.py
 
 test-spark-nlp: $(SPARK35)/.ready
 	PYTHONPATH=$(CURDIR)/$(SPARK35) KPA_SPARK_NLP_JAR=$$(bash scripts/spark-nlp-jars.sh $(SPARK35)/nlp-jars) \
