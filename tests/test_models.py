@@ -1,4 +1,5 @@
 import json
+import logging
 import shutil
 import subprocess
 import sys
@@ -6,11 +7,13 @@ import sys
 import numpy as np
 import pytest
 import torch
+from huggingface_hub.utils import enable_progress_bars, tqdm
 from hypothesis import given
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
 from kpa_spark.cli import main
+from kpa_spark.cli.progress import Progress
 from kpa_spark.errors import InputError
 from kpa_spark.models.batching import length_batches
 from kpa_spark.models.cross_encoder import CLASSIFIER, ONE_LOGIT, CrossEncoder
@@ -230,6 +233,24 @@ def test_a_model_folder_is_checked(tmp_path, change, message):
     (tmp_path / "model.json").write_text(json.dumps(shipped.spec | change))
     with pytest.raises(InputError, match=message):
         open_model(str(tmp_path), "quality")
+
+
+def test_a_download_keeps_a_json_log_json(monkeypatch, capsys, caplog):
+    cached = fetch_base(open_model("encoder").base)
+
+    def download(name, **_):
+        logging.getLogger("huggingface_hub.file_download").warning("Retrying")
+        list(tqdm(range(3)))
+        return cached
+
+    enable_progress_bars()
+    caplog.set_level(logging.INFO, "kpa_spark")
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setattr(logging.getLogger("kpa_spark"), "handlers", [Progress(as_json=True)])
+    capsys.readouterr()
+    assert fetch_base("some/model") == cached
+    messages = [json.loads(line)["message"] for line in capsys.readouterr().err.splitlines()]
+    assert messages == ["download some/model", "Retrying"]
 
 
 def test_a_pickled_base_model_is_refused(tmp_path):

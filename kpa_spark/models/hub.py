@@ -1,10 +1,14 @@
 """Base models: found in a folder, a bundle or the hub's cache, or downloaded."""
 
+import logging
 import os
 import shutil
+import sys
 from pathlib import Path
 
 from kpa_spark.errors import InputError
+
+log = logging.getLogger(__name__)
 
 BUNDLE_VARIABLE = "KPA_MODELS"
 # Safetensors only: a pickled checkpoint can run code.
@@ -21,11 +25,8 @@ def fetch_base(name: str) -> Path:
             f"{BUNDLE_VARIABLE} names {Path(bundle).absolute()}, which lacks the base model "
             f"{name!r}. Correct the path, or add the model with `kpa models bundle`."
         )
-
-    from huggingface_hub import snapshot_download
-
     try:
-        folder = Path(snapshot_download(name, allow_patterns=_FILES))
+        folder = _download(name)
     except Exception as error:  # The hub's client raises its HTTP library's errors too.
         reason = str(error).strip().partition("\n")[0]
         raise InputError(
@@ -62,6 +63,23 @@ def add_to_bundle(name: str, bundle: Path) -> Path:
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}. Name another --out.") from error
     return target
+
+
+def _download(name: str) -> Path:
+    import huggingface_hub
+    from huggingface_hub.utils.tqdm import disable_progress_bars
+
+    log.info("download %s", name)
+    # Its bars and warnings would go straight to standard error, which may hold JSON lines.
+    if not sys.stderr.isatty():
+        disable_progress_bars()
+    theirs = logging.getLogger("huggingface_hub")
+    handlers = theirs.handlers
+    theirs.handlers = logging.getLogger("kpa_spark").handlers or handlers
+    try:
+        return Path(huggingface_hub.snapshot_download(name, allow_patterns=_FILES))
+    finally:
+        theirs.handlers = handlers
 
 
 def _in_bundle(name: str, bundle: Path) -> Path:
