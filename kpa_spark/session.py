@@ -52,7 +52,8 @@ def local_properties() -> dict[str, str]:
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     tasks = min(cores, _MOST_LOCAL_TASKS)
     # Python does the heavy work, so the JVM is set to start fast and stay small.
-    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m"
+    # That alone would leave 48 MB for compiled code, which a few runs in one session fill.
+    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m -XX:ReservedCodeCacheSize=240m"
     if CLASS_ARCHIVE.is_file():
         java += f' "-XX:SharedArchiveFile={CLASS_ARCHIVE}"'
     return {
