@@ -25,7 +25,9 @@ test: setup
 # Longest first, so that parallel jobs end together.
 test-all: test-slow test test-kills notebooks test-compat test-spark-nlp
 
-test-slow: setup .venv/seaweedfs/bin/weed
+# As a prerequisite, SeaweedFS would send this target to the back of the queue.
+test-slow: setup
+	$(MAKE) --no-print-directory .venv/seaweedfs/bin/weed
 	KPA_S3_JARS=$$(bash scripts/maven-jars.sh .venv/s3-jars $(S3_JARS)) $(BIN)/pytest -m slow \
 		--ignore tests/test_faults.py
 

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,7 @@ from conftest import BIN, ENVIRONMENT, EXAMPLES, assert_same_summary, run
 
 from kpa_spark.models.warrant_scorer import open_scorer
 
-ROOT = EXAMPLES.parent
+ROOT, UV = EXAMPLES.parent, BIN / "uv"
 
 
 @pytest.mark.slow
@@ -33,17 +34,30 @@ def test_the_match_job_runs_with_the_local_properties(phones, tmp_path):
     assert len(json.loads((tmp_path / "out" / "predictions.json").read_text())) == 66
 
 
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run(UV, "build", "--wheel", "--out-dir", folder, ROOT, cwd=folder)
+    yield (file := next(folder.glob("*.whl")))
+    file.unlink()
+
+
 @pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_package_runs_with_its_shipped_weights(source, phones, phones_run, tmp_path):
-    uv = BIN / "uv"
-    package = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        run(uv, "build", "--wheel", "--out-dir", tmp_path, ROOT, cwd=tmp_path)
-        [package] = tmp_path.glob("*.whl")
-    run(uv, "venv", "--python", sys.executable, "env", cwd=tmp_path)
+def test_an_install_from_git_has_every_file_of_the_wheel(wheel, tmp_path):
+    install = [UV, "pip", "install", "--python", sys.executable, "--no-deps", "--target", "."]
+    run(*install, f"git+{ROOT.as_uri()}", cwd=tmp_path)
+    with zipfile.ZipFile(wheel) as packed:
+        files = [file for file in packed.infolist() if file.filename.startswith("kpa_spark/")]
+    assert [file.filename for file in files if not (tmp_path / file.filename).is_file()] == []
+    weights = {f.filename: f.file_size for f in files if f.filename.endswith(".safetensors")}
+    assert weights == {name: (tmp_path / name).stat().st_size for name in weights} != {}
+
+
+@pytest.mark.slow
+def test_an_installed_package_runs_with_its_shipped_weights(wheel, phones, phones_run, tmp_path):
+    run(UV, "venv", "--python", sys.executable, "env", cwd=tmp_path)
     pins = ["--constraint", ROOT / "constraints.txt"]
-    install = [uv, "pip", "install", "--python", "env/bin/python", *pins, package]
+    install = [UV, "pip", "install", "--python", "env/bin/python", *pins, wheel]
     # `make setup` has cached it all. Online, uv may build PySpark again and keep another 2 GB.
     if subprocess.run([*install, "--offline"], cwd=tmp_path, env=ENVIRONMENT).returncode:
         run(*install, cwd=tmp_path)
