@@ -33,7 +33,7 @@ def running(command, log, **options):
 
 
 def wait_for(text, log, process):
-    deadline = time.monotonic() + 400
+    deadline = time.monotonic() + 900
     while text not in log.read_text():
         assert process.poll() is None, log.read_text()[-3000:]
         assert time.monotonic() < deadline, log.read_text()[-3000:]

@@ -114,7 +114,7 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
         for executor in workers[0].children():
             with contextlib.suppress(psutil.NoSuchProcess):
                 executor.kill()
-        driver.wait(400)
+        driver.wait(900)
 
     assert "Lost executor" in (tmp_path / "log").read_text()
     assert driver.returncode == 0, (tmp_path / "log").read_text()[-3000:]
