@@ -21,6 +21,8 @@ pytestmark = pytest.mark.slow
 ROOT, HOME = EXAMPLES.parent, Path(pyspark.__file__).parent
 GPUS = {"a": "2", "b": "5"}
 ON_LOOPBACK = ENVIRONMENT | {"SPARK_LOCAL_IP": "127.0.0.1", "SPARK_HOME": str(HOME)}
+# Several short-lived JVMs share the cores, and would spend much of their time compiling.
+QUICK_JAVA = "-XX:TieredStopAtLevel=1"
 GPU_JOB = """
 import json, os
 from pyspark.sql import SparkSession
@@ -62,7 +64,7 @@ def cluster(tmp_path_factory):
             (own / "nvidia-smi").chmod(0o755)
             offline = {"HF_HUB_OFFLINE": "1", "HF_HOME": str(own), "HF_HUB_CACHE": str(own)}
             # A killed executor leaves its copy of the models behind.
-            scratch = {"JAVA_TOOL_OPTIONS": f"-Djava.io.tmpdir={own}"}
+            scratch = {"JAVA_TOOL_OPTIONS": f"-Djava.io.tmpdir={own} {QUICK_JAVA}"}
             path = f"{own}:{ENVIRONMENT['PATH']}"
             environment = ON_LOOPBACK | offline | scratch | {"WORKER": name, "PATH": path}
             command = daemon(
@@ -81,6 +83,7 @@ def submit(url, kind, **settings):
         "task.cpus": 1,
         "executor.memory": "1g",
         "driver.memory": "1g",
+        "driver.extraJavaOptions": QUICK_JAVA,
         "driver.host": "127.0.0.1",
         "driver.bindAddress": "127.0.0.1",
         "pyspark.python": sys.executable,
