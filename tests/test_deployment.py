@@ -38,8 +38,8 @@ def test_the_match_job_runs_with_the_local_properties(phones, tmp_path):
 def wheel(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheel")
     run(UV, "build", "--wheel", "--out-dir", folder, ROOT, cwd=folder)
-    yield (file := next(folder.glob("*.whl")))
-    file.unlink()
+    [file] = folder.glob("*.whl")
+    return file
 
 
 @pytest.mark.slow
