@@ -20,6 +20,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+STORED = Path(__file__).parent / "stored"
 BIN = Path(sys.executable).parent
 # In bf16 a vector depends a little on its batch, which can tip so many pairs at a threshold.
 TIPPED = 2 * bf16_is_fast()

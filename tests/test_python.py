@@ -1,17 +1,14 @@
 """Results, the Transformer, and what earlier releases stored."""
 
 import shutil
-from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import TIPPED
+from conftest import STORED, TIPPED
 from pyspark.ml import Pipeline, PipelineModel
 
 import kpa_spark
 from kpa_spark.models.warrant_scorer import open_scorer
-
-STORED = Path(__file__).parent / "stored"
 
 
 def test_a_pandas_table_of_mixed_types_is_read_and_the_session_left_as_it_was(spark, tmp_path):
