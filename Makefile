@@ -7,7 +7,7 @@ S3_JARS := org.apache.hadoop:hadoop-aws:3.4.2 software.amazon.awssdk:bundle:2.29
 	software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.2.1
 KPA_DATA ?= data
 
-.PHONY: setup demo test test-all test-slow test-kills test-compat test-spark-nlp notebooks bench pack lint clean
+.PHONY: setup demo test test-all test-slow test-kills test-compat test-spark-nlp notebooks quality bench pack lint clean
 
 setup: .venv/.ready
 
@@ -56,6 +56,9 @@ $(SPARK_NEWEST)/.ready: .venv/.ready
 
 notebooks: setup
 	PATH="$(CURDIR)/$(BIN):$$PATH" KPA_DATA=$(abspath $(KPA_DATA)) $(BIN)/jupyter execute notebooks/*.ipynb
+
+quality: setup
+	$(BIN)/python benchmarks/quality.py $(KPA_DATA)
 
 bench: setup
 	$(BIN)/python benchmarks/scorer.py $(KPA_DATA)/argkp2021 --quality

@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic.fields import FieldInfo
 
 from kpa_spark.errors import InputError
+from kpa_spark.models.blend import EVEN
 
 
 class _Section(BaseModel):
@@ -59,7 +60,7 @@ class Selection(_Section):
         default="normal", description="how finely points are told apart"
     )
     max_points: int | None = Field(
-        default=None, ge=1, description="most key points (default: 10 a side, 150 without sides)"
+        default=None, ge=1, description="most key points of a group (default: 150)"
     )
     min_points: int | None = Field(
         default=None, ge=1, description="fewest key points, if the arguments allow (default: 3)"
@@ -78,7 +79,7 @@ class Selection(_Section):
         return self
 
 
-POLICIES = {"strict": 0.7, "normal": 0.45, "loose": 0.25}
+POLICIES = {"strict": 0.7, "normal": EVEN, "loose": 0.25}
 
 
 class Matching(_Section):
@@ -91,7 +92,7 @@ class Matching(_Section):
         description="what ranks a sentence's key points before scoring (default: blend, and none "
         "for the paper's systems)",
     )
-    top_k: int = Field(default=2, ge=1, description="key points that pruning keeps per sentence")
+    top_k: int = Field(default=3, ge=1, description="key points that pruning keeps per sentence")
     match_policy: Literal["strict", "normal", "loose"] = Field(
         default="normal", description="strict gives surer, smaller counts; loose misses fewer"
     )

@@ -12,9 +12,10 @@ from kpa_spark.config import Settings
 from kpa_spark.io.arguments import check_arguments, count_rows
 from kpa_spark.io.groups import GROUP
 from kpa_spark.io.key_points import assign, for_topics
+from kpa_spark.models.folder import open_model
 from kpa_spark.models.hub import fetch_base
 from kpa_spark.models.matcher import Matcher, choose_matcher
-from kpa_spark.models.selection import OPEN, SIDED
+from kpa_spark.models.selection import MOST_POINTS
 from kpa_spark.reading import Inputs, read_arguments, read_given_points
 from kpa_spark.stages.backends import text_backend
 from kpa_spark.stages.partitions import task_slots
@@ -26,7 +27,7 @@ from kpa_spark.stages.worker import Worker
 _TRIED_SENTENCES, _TRIED_PAIRS = 200, 24
 # As on ArgKP's training topics and the Austin survey.
 _KEPT_OF_TOP_K, _DOUBTFUL = 0.9, 0.5
-_PAIRS_PER_POINT_SELECTED, _WORDINGS_PER_POINT, _SENTENCES_PER_POINT = 10, 25, 10
+_PAIRS_PER_POINT_SELECTED, _WORDINGS_PER_POINT = 3, 50
 # Spark's own work in a whole run, over that in reading and splitting, which has been timed.
 _ALL_OVER_READING = 3.0
 # The stance model's pairs a second, over RoBERTa's.
@@ -48,7 +49,10 @@ def plan_run(
     sentences = sentence_rows(arguments.withColumns({"text_id": F.lit(""), "typicality": F.lit(0)}))
     size = F.count_distinct("sentence_id").alias("sentences")
     groups = to_pandas(sentences.groupBy(*GROUP).agg(size))
-    claims = set(topics_to_infer(arguments, settings.text.infer_stance))
+    worker, form = Worker.of(spark, settings), open_model("form", "form")
+    for model in (form, *matcher.folders):
+        fetch_base(model.base)
+    claims = set(topics_to_infer(arguments, settings.text.infer_stance, form, worker))
     unsided = arguments.where(lacks_stance()).groupBy("topic").count().collect()
     counts["stances_to_infer"] = sum(count for topic, count in unsided if topic in claims)
     reading = time.monotonic() - started
@@ -63,7 +67,7 @@ def plan_run(
         groups["sentences"], generated + [given[key] for key in keys], matcher, settings
     )
 
-    encodes, scores = _rates(sentences, matcher, Worker.of(spark, settings))
+    encodes, scores = _rates(sentences, matcher, worker)
     slots = task_slots(spark)
     # A group's key points are selected by one task, while others may stand idle.
     alone = slots / max(1, min(len(keys), slots))
@@ -79,10 +83,9 @@ def plan_run(
 
 
 def _generated(groups: pd.DataFrame, settings: Settings) -> pd.Series:
-    selection = settings.selection
-    sided, others = (grains[selection.granularity].most_points for grains in (SIDED, OPEN))
-    most = [selection.max_points or (sided if stance else others) for stance in groups["stance"]]
-    return (groups["sentences"] // _SENTENCES_PER_POINT + 1).clip(upper=most)
+    """The held-out groups have about as many key points as the root of their sentences."""
+    expected = (groups["sentences"] ** 0.5).round().astype(int)
+    return expected.clip(upper=settings.selection.max_points or MOST_POINTS)
 
 
 def _pairs(
@@ -105,8 +108,6 @@ def _pairs(
 
 def _rates(sentences: DataFrame, matcher: Matcher, worker: Worker) -> tuple[float, float]:
     """Sentences and pairs a second in one task, while the other tasks are as busy."""
-    for model in matcher.folders:
-        fetch_base(model.base)
     scale = 50 if worker.expects_gpu else 1
     drawn = (
         sentences.orderBy("sentence_id").select("topic", "sentence").take(_TRIED_SENTENCES * scale)

@@ -6,6 +6,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 
 from kpa_spark.io.groups import GROUP
+from kpa_spark.models.form import NON_ANSWER
 from kpa_spark.reading import Given, Inputs, read_inputs, set_rejects_aside
 from kpa_spark.report.files import add_reports
 from kpa_spark.run import Analysis
@@ -18,7 +19,7 @@ from kpa_spark.stages.quotes import with_quotes
 from kpa_spark.stages.score import Scored, Scorer
 from kpa_spark.stages.select import Selector, sample
 from kpa_spark.stages.sentences import sentence_rows, split_sentences
-from kpa_spark.stages.stance import infer_stance
+from kpa_spark.stages.stance import infer_stance, topics_to_infer
 from kpa_spark.writing import OUTPUTS, Findings, write_findings
 
 
@@ -39,7 +40,8 @@ def run_pipeline(run: Analysis, inputs: Inputs) -> None:
         if not run.begin(OUTPUTS):
             return
     with run.stage("sentences"):
-        rows = store("sentences", split_sentences(rows, run.backend, settings.text))
+        ask = run.worker.asker(run.form_model, NON_ANSWER)
+        rows = store("sentences", split_sentences(rows, run.backend, settings.text, ask))
         arguments = set_rejects_aside(run, rows)
     with run.stage("duplicates"):
         arguments = store("arguments", mark_duplicates(arguments, store))
@@ -69,8 +71,9 @@ def run_pipeline(run: Analysis, inputs: Inputs) -> None:
 
 def _with_stances(run: Analysis, arguments: DataFrame, given: Given) -> DataFrame:
     model, mode = run.stance_model, run.settings.text.infer_stance
+    claims = topics_to_infer(arguments, mode, run.form_model, run.worker)
     arguments, logits = infer_stance(
-        arguments, mode, model, run.worker, run.store, given.known(model)
+        arguments, claims, model, run.worker, run.store, given.known(model)
     )
     run.remember(model, logits)
     return arguments
@@ -95,9 +98,11 @@ def _selected(run: Analysis, corpus: Corpus, given: Given) -> DataFrame:
     if given.generate:
         size, seed = settings.sample_size, run.settings.seed
         drawn = sample(corpus.sentences, corpus.encoded, size, seed, changes)
-    groups = [tuple(row) for row in corpus.arguments.select(*GROUP).distinct().collect()]
+    present = corpus.arguments.select(*GROUP, "non_answer").distinct().collect()
+    # A group of non-answers alone needs no key points, unless there is no other.
+    groups = [row[:2] for row in present if not row.non_answer] or [row[:2] for row in present]
     nests = run.command == "summarize"
-    selector = Selector(run.matcher, run.quality_model, settings, run.worker, corpus.subject, nests)
+    selector = Selector(run.matcher, run.form_model, settings, run.worker, corpus.subject, nests)
     points = selector.key_points(run.spark, drawn, given.key_points_of(groups), len(groups))
     # Stored first: two UDFs in one task take two Python workers, and each would load the models.
     return run.backend.with_stems(run.store("key-points", points), "key_point")
@@ -114,7 +119,7 @@ def _matched(
     trial = bool(model and settings.matching.budget and given.generate)
     for again in ("", " again"):
         with run.stage(f"prune{again}"):
-            pairs = prune(corpus.encoded, key_points, run.matcher.pruning, settings.matching)
+            pairs = prune(corpus.encoded, key_points, run.matcher, settings.matching)
             pairs = run.store("pairs", pairs)
             run.counts["pairs_possible"] = count_possible(corpus.encoded, key_points)
             run.counts["pairs_after_pruning"] = pairs.count()

@@ -107,4 +107,4 @@ def _warrant_finder(run: Analysis, table: Table | None, topics: list[str]) -> Wa
     if table is not None:
         offered = read_candidates(run.spark, table, run.settings.input, topics)
         run.inputs["warrants"] = digest(offered)
-    return WarrantFinder(offered, mine, run.warrant_scorer(), run.matcher.encoder, run.worker)
+    return WarrantFinder(offered, mine, run.warrant_scorer(), run.form_model, run.worker)

@@ -128,8 +128,8 @@ class Analysis(Run):
         self.matcher, resolved = choose_matcher(settings)
         super().__init__(spark, command, resolved, folder)
         self.stance_model = open_model("stance", "stance")
-        self.quality_model = open_model("quality", "quality")
-        self.models += [*self.matcher.folders, self.stance_model, self.quality_model]
+        self.form_model = open_model("form", "form")
+        self.models += [*self.matcher.folders, self.stance_model, self.form_model]
         # By kind of model, for a later run's --previous.
         self.model_outputs: dict[str, DataFrame] = {}
 
@@ -139,9 +139,7 @@ class Analysis(Run):
 
     def _needed(self) -> list[ModelFolder]:
         """Whether stances are missing only shows later."""
-        generates = self.inputs["key_points"] is None or self.inputs["seeded"]
-        unused = [self.stance_model, *([] if generates else [self.quality_model])]
-        return [model for model in self.models if model not in unused]
+        return [model for model in self.models if model != self.stance_model]
 
 
 def digest(value: Any) -> str:

@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
+from itertools import repeat
 from typing import Any
 
 import pandas as pd
@@ -18,11 +19,14 @@ from kpa_spark.errors import InputError
 from kpa_spark.io.groups import STANCE_HINT, stances
 from kpa_spark.io.key_points import assign, for_topics, read_key_points
 from kpa_spark.io.reader import Frame, column_named
+from kpa_spark.models.folder import open_model
+from kpa_spark.models.form import NON_ANSWER
 from kpa_spark.models.key_point import KeyPoint
 from kpa_spark.models.matcher import choose_matcher
 from kpa_spark.models.texts import match_texts
 from kpa_spark.session import lasting_session
 from kpa_spark.stages.worker import Worker
+from kpa_spark.text.answers import read_answers
 
 _MATCHES = "array<struct<key_point_id: string, key_point: string, score: double, sentence: string>>"
 
@@ -81,13 +85,20 @@ class KeyPointMatcher(
             Worker.of(dataset.sparkSession, settings),
             stances(settings.input.stance_zero),
         )
+        ask = worker.asker(open_model("form", "form"), NON_ANSWER)
 
         def of_group(texts: list[str], topic: str, written: str) -> list[list[dict[str, Any]]]:
             if written and written not in sides:
                 raise InputError(f"Unknown stance {written!r}; {STANCE_HINT}.")
             topic, stance = topic or settings.input.topic or "", sides.get(written, "")
             own = assign(for_topics(points, [topic], check=False), [(topic, stance)], check=False)
-            return match_texts(texts, own, worker.judge(topic, bool(stance), matcher), settings)
+            answers = read_answers(texts, repeat(None), bool(settings.text.split), ask)
+            return match_texts(
+                [answer.sentences for answer in answers],
+                own,
+                worker.judge(topic, bool(stance), matcher),
+                settings,
+            )
 
         def match(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
             for texts, topics, written in batches:

@@ -1,5 +1,6 @@
 """A summary's tables, added to its run folder."""
 
+import logging
 from dataclasses import dataclass
 
 import pandas as pd
@@ -11,6 +12,8 @@ from kpa_spark.io.run_folder import CACHE
 from kpa_spark.run import Analysis
 from kpa_spark.stages.changes import changed_points
 from kpa_spark.stages.compare import compare
+
+log = logging.getLogger(__name__)
 
 # Every summary writes these, so a file in the way of one is noticed before the work is done.
 OUTPUTS = (
@@ -31,9 +34,15 @@ class Findings:
 
 def write_findings(run: Analysis, found: Findings, previous: Previous | None) -> None:
     outputs, settings, summary = run.outputs, run.settings.output, found.summary
+    if non_answers := int(found.coverage["non_answers"].sum()):
+        log.warning(
+            f"{non_answers:,} of {run.counts['rows_kept']:,} arguments are non-answers, such as "
+            '"n/a". They are counted apart, left out of the shares, and marked in unmatched/.'
+        )
     run.counts |= {
         "arguments_matched": int(found.coverage["matched"].sum()),
         "stances_inferred": int(found.coverage["stances_inferred"].sum()),
+        "non_answers": non_answers,
         "campaigns": len(found.campaigns),
         "key_points": len(summary),
     }

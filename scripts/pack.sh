@@ -14,7 +14,7 @@ trap 'rm -rf "$work"' EXIT
 .venv/bin/uv pip uninstall --quiet --python "$work/environment/bin/python" pyspark py4j
 tar -C "$work/environment" -cf - . | gzip -1 >dist/environment.tar.gz
 
-# MODELS names some of them, as in: make pack MODELS="encoder roberta quality"
+# MODELS names some of them, as in: make pack MODELS="encoder roberta form"
 # shellcheck disable=SC2086
 .venv/bin/kpa models bundle ${MODELS:-} --out "$work/models" >/dev/null
 tar -C "$work/models" -cf - . | gzip -1 >dist/models.tar.gz

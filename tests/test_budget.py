@@ -1,11 +1,12 @@
 """`--budget`, `--dry-run` and the cascade."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import EXAMPLES
+from conftest import EXAMPLES, STORED
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -14,26 +15,30 @@ from kpa_spark.config import Matching, load_settings
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.models import estimates
 from kpa_spark.models.blend import Blend, log_odds
-from kpa_spark.models.pruning import in_doubt
+from kpa_spark.models.matcher import open_matcher
 from kpa_spark.stages.budget import draw
 
 
 @pytest.mark.parametrize(
-    ("chance", "is_best", "doubted"),
-    [
-        (0.95, True, False),
-        (0.8, True, True),
-        (0.8, False, False),
-        (0.45, False, True),
-        (0.2, True, False),
-    ],
+    ("chance", "threshold", "doubted"),
+    [(0.95, 0.45, False), (0.8, 0.45, True), (0.2, 0.45, False), (0.2, 0.25, True)],
 )
-def test_only_pairs_near_the_threshold_are_in_doubt(chance, is_best, doubted):
+def test_only_pairs_near_the_threshold_are_in_doubt(chance, threshold, doubted):
+    matcher = replace(open_matcher("roberta"), cheap=Blend(log_odds(chance), {}), band=(-1, 2))
+    cascade = Matching(cascade=True, threshold=threshold)
+    assert matcher.in_doubt({"denial": 0}, cascade) == doubted
+    assert matcher.in_doubt({"denial": 0.2}, cascade) == (doubted or chance > threshold)
+    assert matcher.in_doubt({"denial": 0}, Matching(cascade=False))
+
+
+@pytest.mark.parametrize(
+    ("chance", "is_best", "doubted"), [(0.95, True, False), (0.8, True, True), (0.8, False, False)]
+)
+def test_a_matcher_of_format_1_keeps_its_cascade(chance, is_best, doubted):
     pair = {"cosine": 0.5, "rival": 0.4 if is_best else 0.6, "sided": np.True_}
-    blend, cascade = Blend(log_odds(chance), {}), Matching(cascade=True)
-    assert in_doubt(pair, blend, cascade) == doubted
-    assert in_doubt(pair | {"sided": np.False_}, blend, cascade) == (chance > 0.4)
-    assert in_doubt(pair, blend, Matching(cascade=False))
+    matcher = replace(open_matcher(str(STORED / "matcher-1")), cheap=Blend(log_odds(chance), {}))
+    assert matcher.in_doubt(pair, Matching(cascade=True)) == doubted
+    assert matcher.in_doubt(pair | {"sided": np.False_}, Matching(cascade=True))
 
 
 @given(st.lists(st.tuples(st.integers(-5, 5), st.integers(1, 4)), min_size=1), st.integers(1, 30))

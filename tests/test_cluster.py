@@ -102,7 +102,7 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
     cluster, phones, phones_run, tmp_path
 ):
     url, workers = cluster
-    models = ["encoder", "roberta", "quality", "secovarc"]
+    models = ["encoder", "roberta", "form", "secovarc"]
     assert main(["models", "bundle", *models, "--out", str(tmp_path / "m")]) == 0
     with tarfile.open(archive := tmp_path / "models.tar.gz", "w:gz", compresslevel=0) as packed:
         packed.add(tmp_path / "m", ".")
@@ -137,8 +137,9 @@ def test_each_task_gets_the_gpu_that_its_worker_found(cluster, tmp_path):
     assert json.loads(done.stdout.splitlines()[-1]) == {k: f"cuda:{v}" for k, v in GPUS.items()}
 
 
-def test_the_gpu_check_needs_no_spark(tmp_path):
-    for name in ("pyspark", "pandas", "pydantic"):
+def test_the_gpu_check_needs_no_spark_and_no_model(tmp_path):
+    for name in ("pyspark", "pandas", "pydantic", "sentence_transformers"):
         (tmp_path / f"{name}.py").write_text("raise ImportError")
     script = [sys.executable, ROOT / "scripts/gpu_check.py", "--gpu", "none", "--pairs", 12]
-    assert "They agree" in run("env", f"PYTHONPATH={tmp_path}", *script, cwd=tmp_path).stdout
+    bare = [f"PYTHONPATH={tmp_path}", f"HF_HOME={tmp_path}", "HF_HUB_OFFLINE=1"]
+    assert "The check passed" in run("env", *bare, *script, cwd=tmp_path).stdout

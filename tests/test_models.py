@@ -15,7 +15,7 @@ from transformers import AutoTokenizer
 from kpa_spark.cli import main
 from kpa_spark.cli.progress import Progress
 from kpa_spark.errors import InputError
-from kpa_spark.models.batching import length_batches
+from kpa_spark.models.batching import length_batches, pad
 from kpa_spark.models.cross_encoder import CLASSIFIER, ONE_LOGIT, CrossEncoder
 from kpa_spark.models.device import Device, choose_device, cuda_index
 from kpa_spark.models.encoder import Encoder
@@ -68,7 +68,16 @@ def test_vectors_equal_those_of_transformers():
     folder = open_model("encoder")
     plain = Encoder(load_trained(folder), folder.base, Device()).embed(SENTENCES)
     assert FULL.encoder(folder).embed(SENTENCES) == pytest.approx(plain, abs=1e-5)
-    assert FULL.encoder(folder, sided=False).embed(SENTENCES) != pytest.approx(plain, abs=1e-2)
+    assert FULL.encoder(folder, sided=False) is FULL.encoder(folder)
+
+
+def test_training_sees_the_vectors_that_inference_gives():
+    folder = open_model("encoder")
+    encoder, texts = Encoder(load_trained(folder), folder.base, Device()), SENTENCES * 8
+    batch = pad(*encoder.tokenizer.texts(texts), encoder.tokenizer.pad_id, "cpu")
+    with torch.no_grad():
+        plain = encoder.model(**batch).last_hidden_state * batch["attention_mask"][..., None]
+    assert encoder.forward(batch).detach().numpy() == pytest.approx(plain.sum(1).numpy(), abs=1e-3)
 
 
 def test_int8_changes_scores_little_and_owes_nothing_to_the_batch(roberta):
@@ -79,11 +88,11 @@ def test_int8_changes_scores_little_and_owes_nothing_to_the_batch(roberta):
     assert together == pytest.approx(alone, abs=0.01)
 
 
-@pytest.mark.parametrize("sided", [True, False])
-def test_int8_turns_vectors_little_and_owes_nothing_to_the_batch(sided):
-    rounded = Worker("cpu", "int8").encoder(open_model("encoder"), sided)
+@pytest.mark.parametrize("name", ["encoder", "debate_encoder"])
+def test_int8_turns_vectors_little_and_owes_nothing_to_the_batch(name):
+    rounded = Worker("cpu", "int8").encoder(open_model(name), False)
     together = rounded.embed(SENTENCES)
-    cosines = (together * FULL.encoder(open_model("encoder"), sided).embed(SENTENCES)).sum(axis=1)
+    cosines = (together * FULL.encoder(open_model(name), False).embed(SENTENCES)).sum(axis=1)
     assert 0.99 < cosines.min() < 0.9999
     alone = np.concatenate([rounded.embed([text]) for text in SENTENCES])
     assert together == pytest.approx(alone, abs=0.01)

@@ -109,8 +109,8 @@ def test_other_numbers_are_not(text):
 
 def test_the_report_s_precision_is_the_manual_s():
     measured = json.loads((EXAMPLES.parent / "kpa_spark/report/measured.json").read_text())
-    manual = (EXAMPLES.parent / "docs/matching.md").read_text(encoding="utf-8")
-    row = "| {precision_strict:.2f} / {precision_relaxed:.2f} | {recall:.2f} | {share_error} |"
+    manual = (EXAMPLES.parent / "docs/quality.md").read_text(encoding="utf-8")
+    row = "| {precision:.3f} | {recall:.3f} | {count_error:.3f} |"
     for policies in measured.values():
         assert all(row.format(**figures) in manual for figures in policies.values())
 

@@ -5,9 +5,10 @@ from conftest import EXAMPLES
 
 from kpa_spark.config import Selection
 from kpa_spark.io.groups import GROUP
+from kpa_spark.models.clusters import Grain, Sample, cluster, unit
 from kpa_spark.models.folder import open_model
+from kpa_spark.models.key_point import KeyPoint
 from kpa_spark.models.matcher import open_matcher
-from kpa_spark.models.naming import Sample, name_clusters
 from kpa_spark.stages.select import Selector
 from kpa_spark.stages.worker import Worker, pack, unpack
 
@@ -38,29 +39,41 @@ def test_no_topic_or_text_is_embedded_twice(monkeypatch):
     assert list(map(len, calls)) == [3, 1]
 
 
-def test_roberta_reads_no_hopeless_pair_of_a_survey(monkeypatch):
+def test_roberta_compares_no_unlike_key_points(monkeypatch):
     judge = FULL.judge("", False, open_matcher("roberta"))
     calls = spy(monkeypatch, FULL.cross_encoder(judge.matcher.cross_encoder), "score")
-    points = ["Buses should run more often", "Lower the property tax"]
-    texts = ["We need buses that run more often.", "The library is lovely."]
+    points = ["Buses should run more often", "We need more frequent buses", "Lower the land tax"]
 
-    assert list(judge.matched(texts, judge.vectors(texts), points)) == [True, False]
-    assert not judge.among(points).any()
-    assert [text for call in calls for text in call] == [texts[0].lower()]
+    assert judge.same(points).tolist() == [[1, 1, 0], [1, 1, 0], [0, 0, 1]]
+    assert {text for call in calls for text in call} == {text.lower() for text in points[:2]}
 
 
-def test_rating_only_close_contests_gives_the_same_names(arguments, monkeypatch):
-    (topic, _), rows = next(iter(arguments.groupby(GROUP)))
-    judge, texts = FULL.judge(topic, True, FAST), list(rows["argument"])
-    sample = Sample(texts, judge.vectors(texts), np.ones(len(texts)))
-    clusters = np.array_split(np.arange(len(texts)), 8)
-    quality = FULL.cross_encoder(open_model("quality"))
-    calls = spy(monkeypatch, quality, "score")
+def sample_of(vectors, arg_ids=None):
+    vectors = np.array(list(map(unit, np.array(vectors, dtype=float))))
+    rows = np.arange(len(vectors))
+    return Sample(list(map(str, rows)), vectors, np.ones(len(rows)), np.array(arg_ids or rows))
 
-    names = name_clusters(clusters, sample, judge, quality)
-    monkeypatch.setattr("kpa_spark.models.naming._QUALITY_SPREAD", np.inf)
-    assert names == name_clusters(clusters, sample, judge, quality)
-    assert len(calls[0]) < len(calls[1])
+
+def test_the_parts_of_a_point_in_varied_words_merge_and_other_points_stay_apart():
+    """Each sentence has a direction of its own beside that of its point."""
+    points = np.repeat([[1, 0.45, 0], [1, -0.45, 0], [0, 0, 1]], 6, axis=0)
+    sample, rows = sample_of(np.hstack([points, np.eye(18)])), np.arange(18)
+    assert list(map(len, cluster(sample, rows, Grain(0.45, 1, 0)))) == [6, 6, 6]
+    merged = cluster(sample, rows, Grain(0.45, 0.55, 0))
+    assert list(map(sorted, merged)) == [list(range(12)), list(range(12, 18))]
+
+
+def test_one_writer_makes_no_key_point_by_repeating_it():
+    sample = sample_of(np.ones((4, 2)), ["a", "a", "a", "b"])
+    assert (sample.writers(np.arange(3)), sample.writers(np.arange(4))) == (1, 2)
+
+
+def test_examples_widen_a_key_point():
+    judge, said = FULL.judge("", False, FAST), ["The pavements are never gritted when it snows."]
+    bare = KeyPoint("", "", "k", "Issue 7")
+    shown = bare._replace(examples="Grit the paths in winter.\n\nIcy pavements are not salted.")
+    found = [judge.matched(said, judge.vectors(said), [point])[0] for point in (bare, shown)]
+    assert found == [False, True]
 
 
 def test_small_groups_get_the_same_key_points_together_as_apart(spark, arguments):
@@ -77,7 +90,7 @@ def test_small_groups_get_the_same_key_points_together_as_apart(spark, arguments
         weight=1,
         fresh=False,
     )
-    selector = Selector(FAST, open_model("quality"), Selection(), FULL, "", True)
+    selector = Selector(FAST, open_model("form"), Selection(), FULL, "", True)
 
     def found(table):
         return selector.key_points(spark, spark.createDataFrame(table), [], 1).collect()

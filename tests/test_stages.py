@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,6 +10,8 @@ from kpa_spark.io.groups import GROUP
 from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.io.small import small_table
 from kpa_spark.models.blend import Blend
+from kpa_spark.models.matcher import open_matcher
+from kpa_spark.models.roles import Roles
 from kpa_spark.stages import rank
 from kpa_spark.stages.compare import compare
 from kpa_spark.stages.duplicates import _components
@@ -43,8 +46,17 @@ def test_pruning(spark, settings, kept, broadcast, monkeypatch):
     vectors = pack(np.array([[1, 0], [0.6, 0.8], [0, 1]]))
     encoded = table(spark, sentence_id=["s"], sentence=["s"], stems=[["x"]], vector=vectors[:1])
     stems = [["y"], [], ["x"]]
-    key_points = table(spark, key_point_id=[*"abc"], prompt=[*"abc"], stems=stems, vector=vectors)
-    pairs = prune(encoded, key_points, Blend(-4, {"cosine": 8, "overlap": 1}), Matching(**settings))
+    key_points = table(
+        spark,
+        key_point_id=[*"abc"],
+        key_point=[*"abc"],
+        prompt=[*"abc"],
+        stems=stems,
+        vector=vectors,
+    )
+    blend = Blend(-4, {"cosine": 8, "overlap": 1})
+    matcher = replace(open_matcher("encoder"), pruning=blend, hopeless=0.1, roles=Roles())
+    pairs = prune(encoded, key_points, matcher, Matching(**settings))
     assert "".join(sorted(row.key_point_id for row in pairs.collect())) == kept
 
 
@@ -76,8 +88,8 @@ def test_a_subtree_counts_each_argument_once(spark):
     matches = table(spark, arg_id=list("11234"), key_point_id=list("abbcc"), text_id=list("11233"))
     given = points("abcd", parent_id=[None, "a", "b", "gone"], source_arg_id=None)
     groups = pd.DataFrame(
-        [("t", "", 8, 7, 0)],
-        columns=[*GROUP, "arguments", "distinct_texts", "stances_inferred"],
+        [("t", "", 8, 7, 0, 0)],
+        columns=[*GROUP, "arguments", "distinct_texts", "stances_inferred", "non_answers"],
     )
     summary = rank.rank(rank.supported(given, matches, Selection())[0], matches, groups, "count")
     columns = ["key_point_id", "count", "distinct_count", "subtree_count", "parent_id"]
@@ -133,7 +145,9 @@ def test_only_a_real_difference_between_subsets_is_flagged(spark):
         spark, key_point_id=[row[0] for row in rows], text_id=ids[at], subset=subsets[at]
     )
 
-    found = compare(points(rates, rank=1), table(spark, text_id=ids, subset=subsets), matches)
+    found = compare(
+        points(rates, rank=1), table(spark, text_id=ids, subset=subsets, non_answer=False), matches
+    )
 
     assert (found["p_value"][found["key_point_id"] != "real"] < 0.05).any()
     flagged = found[found["difference"] != ""][["key_point_id", "subset", "difference"]]

@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpa_spark.text.claims import is_claim
 from kpa_spark.text.language import other_language
 from kpa_spark.text.markup import GAP, mask
 from kpa_spark.text.minhash import HASHES, signature, sketch
 from kpa_spark.text.run_ons import MAX_WORDS
 from kpa_spark.text.sentences import split
-from kpa_spark.text.tokens import overlap, stems
-from kpa_spark.text.wording import flaws, presentable, proper_names, wordings
+from kpa_spark.text.statements import statements
+from kpa_spark.text.tokens import overlap, stems, words
+from kpa_spark.text.wording import presentable, proper_names, stretches
 
 PIECES = ["<b>", "<p>", "&amp;", "Fix it", "we are", "Dear X,", "(1)", ". ", ", ", "\n", "; ", "🙂"]
 MESSY = st.text() | st.lists(st.sampled_from([*PIECES, " "]), max_size=25).map("".join)
@@ -46,12 +46,12 @@ def test_overlap_is_shared_stems_over_the_smaller_set():
         ),
         ("See [our plan](https://example.org/a) **now**", ["See our plan now"]),
         ("Wages < rent and rent > wages", ["Wages < rent and rent > wages"]),
-        ("> Cars are fine\nNo, cars pollute", ["No, cars pollute"]),
-        (
-            "Dear Mayor Lee,\nPlant trees.\nThanks for your time!\nSincerely,\nJo Doe",
-            ["Plant trees."],
-        ),
-        ("Plant trees\n\nSent from my iPhone", ["Plant trees"]),
+        ("> Cars are fine\nNo, cars pollute", ["> Cars are fine", "No, cars pollute"]),
+        ("&gt; Cars are fine. Buy one.\nNo", ["> Cars are fine. Buy one.", "No"]),
+        ("> Cars pollute\n> Ban them", ["Cars pollute", "Ban them"]),
+        ("[quote]Cars are fine[/quote]Not so", ["Not so"]),
+        ("Not so\n-----Original Message-----\nCars are fine", ["Not so"]),
+        ("Dear Mayor,\nPlant trees.\nJo Doe", ["Dear Mayor", "Plant trees.", "Jo Doe"]),
         ("High rents, low wages", ["High rents, low wages"]),
         ("Thanks for the new library", ["Thanks for the new library"]),
         ("N/A", []),
@@ -59,6 +59,21 @@ def test_overlap_is_shared_stems_over_the_smaller_set():
 )
 def test_sentences(text, expected):
     assert [sentence.sentence for sentence in split(text)] == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Two worries\n--\nThe bridge is weak. Buses are rare.",
+        "No.\nOn Monday our doctor wrote: the clinic will close. That is a loss.",
+        "Hey rents keep rising",
+        "Good evening classes are hard to find.",
+        ">20 pupils share a room.\nBuild another.",
+        "Mend the pier.\nThanks,\nBest Regards Cafe",
+    ],
+)
+def test_no_word_is_lost_as_a_greeting_a_quote_or_a_signature(text):
+    assert [word for found in split(text) for word in words(found.sentence)] == words(text)
 
 
 def test_a_wrapped_line_is_one_sentence():
@@ -107,60 +122,34 @@ def test_offsets_point_into_the_original_in_order(text):
         ("animals suffer " * 11, []),
     ],
 )
-def test_wordings(sentence, expected):
-    assert wordings(sentence, ZOOS) == expected
+def test_statements(sentence, expected):
+    assert statements(sentence, ZOOS) == expected
+
+
+def test_stretches_are_runs_of_clauses():
+    assert stretches("I think zoos are cruel, because cages (all 1,200) are small.") == [
+        "zoos are cruel",
+        "cages",
+        "all 1,200",
+        "are small",
+        "zoos are cruel, because cages",
+        "zoos are cruel, because cages (all 1,200) are small",
+        "cages (all 1,200) are small",
+    ]
 
 
 @given(MESSY)
 def test_a_wording_is_a_short_stretch_of_its_sentence(sentence):
-    for wording in wordings(sentence, ZOOS):
+    for wording in stretches(sentence):
         assert wording in " ".join(sentence.split())
         assert len(wording.split()) <= 20
-        assert flaws(wording, ZOOS) >= 0
         assert presentable(wording, {})
-
-
-@pytest.mark.parametrize(
-    "worse",
-    [
-        "My son hates zoos",
-        "Are zoos cruel?",
-        "Zoos killed 12 lions",
-        "Zoos are cruel and dull",
-        "Zoos hurt them",
-    ],
-)
-def test_a_general_statement_of_one_point_has_the_fewest_flaws(worse):
-    assert flaws("Zoos are cruel", ZOOS) < flaws(worse, ZOOS)
 
 
 def test_capitals_are_kept_for_names_only():
     names = proper_names(["we love living in Leeds", "the roads of Leeds are bad", "Roads Are Bad"])
     assert presentable("FIX THE ROADS IN LEEDS", names) == "Fix the roads in Leeds"
     assert presentable("we need a BETTER NHS", names) == "We need a better NHS"
-
-
-@pytest.mark.parametrize(
-    "topic", [ZOOS, "Ban zoos", "Homework is useless", "Social media brings more harm than good"]
-)
-def test_claims(topic):
-    assert is_claim(topic)
-
-
-@pytest.mark.parametrize(
-    "topic",
-    [
-        "",
-        "Should we ban zoos?",
-        "Should we ban zoos",
-        "What we can improve",
-        "Housing needs",
-        "$15/hour",
-        "Support services",
-    ],
-)
-def test_questions_and_subjects_are_no_claims(topic):
-    assert not is_claim(topic)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 import json
 import os
+import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from conftest import EXAMPLES, read_csv, write_csv
@@ -10,9 +12,11 @@ from kpa_spark.cli import main
 from kpa_spark.io.labels import read_labelled_pairs
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.matcher import open_matcher
+from kpa_spark.models.roles import NO_POINT, POINT
 from kpa_spark.stages.worker import Worker
 from kpa_spark.text.tokens import overlap, stems
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
+from kpa_spark.training.calibration import fit_threshold
 from kpa_spark.training.checkpoint import Checkpoint
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
@@ -149,6 +153,56 @@ def test_lessons_leave_out_known_and_dev_topics(kpa, flat, small_matcher, tmp_pa
     assert kpa("train", "encoder", *flags)[0] == 0
     taught = open_model(str(tmp_path / "m"), "encoder")
     assert taught.fingerprint != open_matcher(small_matcher).encoder.fingerprint
+
+
+@pytest.fixture(scope="module")
+def coded(labelled, tmp_path_factory):
+    """The same labels as a coded set, in which each argument is followed by a sign-off."""
+    folder = tmp_path_factory.mktemp("coded")
+    for name in ("arguments", "key_points", "labels"):
+        shutil.copy(labelled / f"{name}_train.csv", folder / f"{name}.csv")
+    made = pd.read_csv(folder / "labels.csv").query("label == 1").groupby("arg_id")["key_point_id"]
+    ids = made.agg(" ".join)
+    rows = [
+        {"arg_id": row["arg_id"], "sentence": text, "role": role, "key_point_ids": own}
+        for row in read_csv(folder / "arguments.csv")
+        for text, role, own in (
+            (row["argument"], "key point", ids.get(row["arg_id"], "")),
+            ("That is all from me.", "no point", ""),
+        )
+    ]
+    write_csv(folder / "sentences.csv", rows)
+    return folder
+
+
+def test_sentences_teach_roles_and_the_fitted_numbers_are_stored(kpa, coded, flat, tmp_path):
+    flags = ["--data", coded, "--data", flat, "--out", tmp_path, "--epochs", 1]
+    assert kpa("train", "encoder", *flags)[0] == 0
+    matcher = open_matcher(str(tmp_path))
+    vectors = Worker().encoder(matcher.encoder).embed(["That is all from me.", "Phones distract."])
+    assert list(matcher.roles.of(vectors)) == [NO_POINT, POINT]
+    assert matcher.cheap == matcher.encoder.blend().centred(matcher.encoder.spec["threshold"])
+    assert matcher.grains.keys() == {"coarse", "normal", "fine"}
+
+
+def test_a_sentence_with_an_unknown_key_point_is_refused(kpa, coded, tmp_path):
+    folder = shutil.copytree(coded, tmp_path / "set")
+    first, *rest = read_csv(folder / "sentences.csv")
+    write_csv(folder / "sentences.csv", [first | {"key_point_ids": "kp_none"}, *rest])
+    status, _, err = kpa("train", "encoder", "--data", folder, "--out", tmp_path / "m")
+    assert (status, "sentences.csv, line 2: no such key point" in err) == (2, True)
+
+
+def test_the_threshold_makes_counts_unbiased_in_the_mean_group():
+    """The large group would rather have a threshold of 0.5, and the small one of 0.9."""
+    scores = np.linspace(0, 1, 101)
+    pairs = pd.concat(
+        pd.DataFrame({"topic": topic, "score": own, "label": (own > cut).astype(float)})
+        for topic, own, cut in (("large", scores.repeat(9), 0.5), ("small", scores, 0.9))
+    ).reset_index(names="key_point_id")
+    pairs = pairs.assign(source=0, stance="", arg_id=pairs.index)
+    accepted = pairs.assign(found=pairs["score"] >= fit_threshold(pairs)).groupby("topic")
+    assert (accepted["found"].sum() / accepted["label"].sum()).mean() == pytest.approx(1, abs=0.06)
 
 
 def test_a_recipe_with_an_unknown_setting_is_refused(kpa, flat, tmp_path):

@@ -8,6 +8,8 @@ from conftest import EXAMPLES, read_csv, write_csv
 
 import kpa_spark
 from kpa_spark.evaluation.warrants import as_scorer
+from kpa_spark.models.folder import open_model
+from kpa_spark.models.form import CLAIM as CLAIM_QUESTION
 from kpa_spark.models.warrant_scorer import open_scorer
 from kpa_spark.stages.worker import Worker
 from kpa_spark.text.claims import held_claim
@@ -171,8 +173,9 @@ def test_warrants_for_no_topic_of_the_input_are_refused(kpa, phones, tmp_path):
     ],
 )
 def test_the_claim_is_the_topic_as_the_side_holds_it(topic, against):
-    assert held_claim(topic, "con") == against
-    assert held_claim(topic, "pro") != against
+    [is_claim] = Worker().asker(open_model("form"), CLAIM_QUESTION)([topic]) > 0
+    assert held_claim(topic, "con", is_claim) == against
+    assert held_claim(topic, "pro", is_claim) != against
 
 
 @pytest.mark.parametrize(

@@ -52,7 +52,7 @@ def _download(arguments: argparse.Namespace) -> None:
 def _lessons(arguments: argparse.Namespace) -> None:
     from kpa_spark.api import execute
     from kpa_spark.io.cells import csv_text
-    from kpa_spark.io.labels import read_labelled_pairs
+    from kpa_spark.io.labels import read_training_pairs
     from kpa_spark.io.reader import Table
     from kpa_spark.models.folder import open_model
     from kpa_spark.models.matcher import open_matcher
@@ -71,7 +71,7 @@ def _lessons(arguments: argparse.Namespace) -> None:
     open_model(arguments.teacher, "cross-encoder")
     teacher, size, pairs = open_matcher(arguments.teacher), arguments.per_group, []
     with spark_session() as spark:
-        labelled = read_labelled_pairs(spark, arguments.labelled, "train")
+        labelled = read_training_pairs(spark, [arguments.labelled])
         if arguments.perspectrum:
             pairs.append(lessons.from_perspectrum(spark, arguments.perspectrum, labelled, teacher))
         sources: list[tuple[Table, str]] = [([path], "normal") for path in arguments.comments]

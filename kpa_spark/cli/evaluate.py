@@ -4,7 +4,7 @@ import argparse
 import json
 from typing import TYPE_CHECKING, Any
 
-from kpa_spark.cli import evaluate_warrants
+from kpa_spark.cli import evaluate_coded, evaluate_warrants
 from kpa_spark.cli.flags import add_command
 from kpa_spark.config import POLICIES, load_settings
 from kpa_spark.errors import InputError
@@ -17,19 +17,25 @@ if TYPE_CHECKING:
 
 Figures = dict[str, Any]
 
-_EXAMPLE = "example:\n  kpa evaluate matching runs/dev --data data/argkp2021"
+_EXAMPLE = """\
+examples:
+  kpa evaluate coded data/coded/dev-surveys --profile fast
+  kpa evaluate matching runs/dev --data data/argkp2021
+"""
 
 
 def add_commands(commands: Any) -> None:
     summary = "measure results and models against labelled data"
     parser = add_command(commands, "evaluate", summary, _EXAMPLE)
     measures = parser.add_subparsers(dest="measure", required=True, metavar="MEASURE")
+    evaluate_coded.add_measure(measures).set_defaults(run=_run)
     argkp = "a folder with ArgKP-2021's three files, or a table of labelled pairs with their ids"
+    sided = "a coded set's folder, or ArgQ's CSV file, of which the test topics count"
     for name, measure, about, data in (
         ("matching", _matching, "mAP, share error, precision, recall and the worst errors", argkp),
         ("grouping", _grouping, "F1, coverage and repeats of a run's key points", argkp),
         ("hierarchy", _hierarchy, "F1 of a matcher's nesting", "ThinkP.jsonl"),
-        ("stance", _stance, "accuracy on ArgQ's test topics", "ArgQ's CSV file"),
+        ("stance", _stance, "accuracy on texts whose side is known", sided),
         ("quality", _quality, "correlation on ArgQ's test topics", "ArgQ's CSV file"),
     ):
         command = measures.add_parser(name, help=about, description=about)
@@ -65,7 +71,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
         print(describe_matching(figures))
     else:
-        print("\n".join(f"{name:<18}{value:.5f}" for name, value in figures.items()))
+        print("\n".join(f"{name:<22}{value:.5f}" for name, value in figures.items()))
 
 
 def _matching(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
@@ -140,33 +146,39 @@ def _hierarchy(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
 
 def _stance(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
     from kpa_spark.io.columns import Wanted
+    from kpa_spark.io.datasets import read_stances
     from kpa_spark.io.reader import collect_table
     from kpa_spark.stages.worker import Worker
+    from kpa_spark.text.claims import stance_opening
+    from kpa_spark.text.sentences import split
 
-    model, rows = open_model(arguments.model, "stance"), _argq_test(spark, arguments.data)
+    model, rows = open_model(arguments.model, "stance"), read_stances(spark, arguments.data)
+    rows = _test_rows(rows, arguments.data) if (rows["split"] != "").any() else rows
     if arguments.except_topics:
         columns = {"topic": Wanted(("topic",), required=True)}
         skipped = collect_table(spark, [arguments.except_topics], columns)["topic"]
         rows = rows[~rows["topic"].isin(skipped)]
-    logits = Worker().cross_encoder(model).score(list(rows["text"]), list(rows["topic"]))
-    right = (rows["stance"] == 1) == (logits > 0)
+    said = (" ".join(found.sentence for found in split(text)) for text in rows["text"])
+    logits = (
+        Worker().cross_encoder(model).score(list(map(stance_opening, said)), list(rows["topic"]))
+    )
+    right = rows["pro"] == (logits > 0)
     return {"accuracy": right.mean(), "worst_topic": right.groupby(rows["topic"]).mean().min()}
 
 
 def _quality(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
     import numpy as np
 
+    from kpa_spark.io.datasets import read_argq
     from kpa_spark.stages.worker import Worker
 
-    model, rows = open_model(arguments.model, "quality"), _argq_test(spark, arguments.data)
+    model = open_model(arguments.model, "quality")
+    rows = _test_rows(read_argq(spark, arguments.data), arguments.data)
     logits = Worker().cross_encoder(model).score(list(rows["text"]), [""] * len(rows))
     return {"pearson": float(np.corrcoef(logits, rows["quality"])[0, 1])}
 
 
-def _argq_test(spark: "SparkSession", path: str) -> "pd.DataFrame":
-    from kpa_spark.io.datasets import read_argq
-
-    rows = read_argq(spark, path)
+def _test_rows(rows: "pd.DataFrame", path: str) -> "pd.DataFrame":
     if not (rows["split"] == "test").any():
         raise InputError(f"{path} has no row whose set is 'test'. Mark the rows to measure on.")
     return rows[rows["split"] == "test"]

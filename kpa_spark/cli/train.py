@@ -49,9 +49,10 @@ def add_commands(commands: Any) -> None:
     add(
         "--data",
         required=True,
-        help="a table of argument, key_point and label, or a folder with arguments_train.csv, "
-        "key_points_train.csv and labels_train.csv; for stance and quality, ArgQ's CSV file; for "
-        "warrants, a labelled table as ARCT's",
+        action="append",
+        help="a table of argument, key_point and label, or a folder of a coded set or of ArgKP; "
+        "for stance also ArgQ's CSV file, and for quality that alone; for warrants, a labelled "
+        "table as ARCT's. Repeat it to learn from several sets.",
     )
     add("--out", required=True, type=Path, metavar="DIR", help="a new folder for the model")
     add("--lessons", metavar="FILE", help="also learn from this file of `kpa data lessons`")
@@ -80,6 +81,8 @@ def _run(arguments: argparse.Namespace) -> None:
         raise InputError(f"A {recipe.kind} model takes no lessons. Drop --lessons.")
     if recipe.kind not in _WARRANT_KINDS and (arguments.dev or arguments.seeds != 1):
         raise InputError("--dev and --seeds are for warrant scorers. Drop them.")
+    if recipe.kind in _WARRANT_KINDS and len(arguments.data) > 1:
+        raise InputError("A warrant scorer learns from one table. Pass --data once.")
     if arguments.seeds < 1:
         raise InputError(f"--seeds is {arguments.seeds}. Pass 1 or more.")
     seeds = range(recipe.seed, recipe.seed + arguments.seeds)

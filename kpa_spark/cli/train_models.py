@@ -6,24 +6,27 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
+from pyspark.sql import SparkSession
 
 from kpa_spark.cli.evaluate_warrants import describe_runs, over_runs, read_named
 from kpa_spark.errors import InputError
-from kpa_spark.io.datasets import read_argq
-from kpa_spark.io.labels import read_labelled_pairs
+from kpa_spark.io.datasets import read_argq, read_stances
+from kpa_spark.io.labels import read_training_pairs
 from kpa_spark.io.warrants import read_choices
 from kpa_spark.models.device import Device
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.run import digest
 from kpa_spark.session import spark_session
 from kpa_spark.stages.worker import Worker
-from kpa_spark.training.argq import train_quality, train_stance
+from kpa_spark.training.argq import train_quality, trainable
 from kpa_spark.training.checkpoint import Checkpoint
 from kpa_spark.training.encoder import train_encoder
+from kpa_spark.training.form import train_form
 from kpa_spark.training.loop import Training
 from kpa_spark.training.matcher import train_matcher
 from kpa_spark.training.recipe import Recipe, SecovarcRecipe
 from kpa_spark.training.secovarc import SecovarcTrainer
+from kpa_spark.training.stance import train_stance
 from kpa_spark.training.warrants import train_cross_encoder, train_secovarc, with_dev
 
 log = logging.getLogger(__name__)
@@ -31,20 +34,28 @@ log = logging.getLogger(__name__)
 
 def train_on_arguments(recipe: Recipe, encoder: ModelFolder, arguments: argparse.Namespace) -> None:
     with spark_session() as spark:
-        if recipe.kind in ("stance", "quality"):
-            data = read_argq(spark, arguments.data)
-        else:
-            data = read_labelled_pairs(spark, arguments.data, "train")
-        given = arguments.lessons
-        lessons = read_labelled_pairs(spark, given, "train") if given else data[:0]
+        data = _read(spark, recipe.kind, arguments.data)
+        lessons = read_training_pairs(spark, [arguments.lessons]) if arguments.lessons else data[:0]
     device = _device(recipe.base, arguments)
     training = _training(recipe, device, arguments.out, [data, lessons], encoder.fingerprint)
     if recipe.kind == "cross-encoder":
         train_matcher(data, lessons, encoder, training)
     elif recipe.kind == "encoder":
         train_encoder(data, lessons, training)
+    elif recipe.kind == "form":
+        train_form(data, encoder, training)
     else:
         (train_stance if recipe.kind == "stance" else train_quality)(data, training)
+
+
+def _read(spark: SparkSession, kind: str, paths: list[str]) -> pd.DataFrame:
+    if kind == "quality":
+        return pd.concat(read_argq(spark, path) for path in paths)
+    if kind == "stance":
+        return trainable(
+            pd.concat(read_stances(spark, path).assign(source=at) for at, path in enumerate(paths))
+        )
+    return read_training_pairs(spark, paths)
 
 
 def train_on_warrants(
@@ -52,7 +63,9 @@ def train_on_warrants(
 ) -> None:
     """One model for each seed, in that seed's folder."""
     with spark_session() as spark:
-        data, dev = with_dev(read_choices(spark, arguments.data), read_named(spark, arguments.dev))
+        data, dev = with_dev(
+            read_choices(spark, arguments.data[0]), read_named(spark, arguments.dev)
+        )
     device = _device(recipe.base, arguments)
     if isinstance(recipe, SecovarcRecipe):
         trainer = SecovarcTrainer(recipe, data, device)

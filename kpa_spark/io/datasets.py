@@ -6,8 +6,10 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 from kpa_spark.errors import InputError
+from kpa_spark.io.arguments import TEXT_NAMES
 from kpa_spark.io.columns import Columns, Wanted
 from kpa_spark.io.files import Files
+from kpa_spark.io.groups import with_groups
 from kpa_spark.io.reader import collect_table
 
 
@@ -18,6 +20,30 @@ def read_argq(spark: SparkSession, path: str) -> pd.DataFrame:
         table[role] = pd.to_numeric(table[role], errors="coerce")
         require(table, table[role].notna(), f"{names[role]} must be a number")
     return table
+
+
+def read_stances(spark: SparkSession, path: str) -> pd.DataFrame:
+    """`text, topic, opposite, pro, split` of the texts that have a side.
+
+    `path` is ArgQ's file, a coded set's folder, or a table of `comment`, the `claim` that it holds
+    and the `opposite_claim`.
+    """
+    coded = f"{path}/arguments.csv"
+    columns = {
+        "text": Wanted(TEXT_NAMES, required=True),
+        "topic": Wanted(("topic", "claim"), required=True),
+        "stance": Wanted(("stance_WA", "stance"), required=True, unless="opposite"),
+        "opposite": Wanted(("opposite_claim",)),
+        "split": Wanted(("set",)),
+    }
+    is_coded = Files(spark).is_folder(path) and Files(spark).exists(coded)
+    table = with_groups(read_rows(spark, coded if is_coded else path, columns))
+    table["stance"] = table["stance"].mask(
+        (table["stance"] == "") & (table["opposite"] != ""), "pro"
+    )
+    if (sided := table[(table["stance"] != "") & (table["topic"] != "")]).empty:
+        raise InputError(f"No text in {path} has a topic and a stance. Fill them in.")
+    return sided.assign(pro=sided["stance"] == "pro")
 
 
 def read_thinkp(spark: SparkSession, path: str) -> pd.DataFrame:

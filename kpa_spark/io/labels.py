@@ -3,6 +3,9 @@
 The label is 1 for a match, 0 for none, a probability between them, or NaN if undecided.
 """
 
+import math
+from collections.abc import Sequence
+
 import pandas as pd
 from pyspark.sql import SparkSession
 
@@ -15,23 +18,69 @@ from kpa_spark.io.files import Files
 from kpa_spark.io.groups import with_groups
 from kpa_spark.io.key_points import for_topics, read_key_points
 from kpa_spark.models.key_point import generated_id
+from kpa_spark.models.roles import NO_POINT, OPPOSING, POINT
 
 PAIR = ["arg_id", "key_point_id"]
 _COLUMNS = ["topic", "stance", "arg_id", "text", "key_point_id", "key_point", "label"]
 _TEXT = Wanted((*TEXT_NAMES, "sentence"), required=True)
 _LABEL = Wanted(("label", "match"), required=True)
 _GROUP = {"topic": Wanted(("topic",)), "stance": Wanted(("stance",))}
+_FILES = ("arguments", "key_points", "labels")
+_ROLES = {"key point": POINT, "other point": POINT, NO_POINT: NO_POINT, OPPOSING: OPPOSING}
 _WORDS = {"yes": "1", "true": "1", "match": "1", "no": "0", "false": "0", "no match": "0"}
 
 
 def read_labelled_pairs(spark: SparkSession, path: str, split: str) -> pd.DataFrame:
-    """`path` is one flat table, or a folder with the shared task's three files for `split`."""
+    """`path` is one flat table, a coded set's folder, or one with ArgKP's files for `split`."""
     files = Files(spark)
-    names = [f"{path}/{name}_{split}.csv" for name in ("arguments", "key_points", "labels")]
     # Spark writes a flat table as a folder, too.
-    if files.is_folder(path) and files.glob(f"{path}/{{arguments,key_points,labels}}_*.csv"):
-        return _three_files(spark, *names)[_COLUMNS]
+    for ending, name in ((".csv", ".csv"), ("_*.csv", f"_{split}.csv")):
+        if files.is_folder(path) and any(files.glob(f"{path}/{n}{ending}") for n in _FILES[1:]):
+            return _three_files(spark, *(f"{path}/{file}{name}" for file in _FILES))[_COLUMNS]
     return _flat(spark, path)[_COLUMNS]
+
+
+def read_training_pairs(spark: SparkSession, paths: Sequence[str]) -> pd.DataFrame:
+    """The pairs of several sets, with the `source` that each is from and a key point's `reworded`.
+
+    Where a set is labelled sentence by sentence, `text` is a sentence and has a `role`.
+    """
+    tables = []
+    for source, path in enumerate(paths):
+        pairs = read_labelled_pairs(spark, path, "train")
+        pairs = pairs.assign(reworded=pairs["key_point"], role=None, source=source)
+        if Files(spark).is_folder(path) and Files(spark).exists(f"{path}/sentences.csv"):
+            pairs = _by_sentence(spark, path, pairs)
+        tables.append(pairs.assign(**{name: f"{source}:" + pairs[name] for name in PAIR}))
+    return pd.concat(tables, ignore_index=True)
+
+
+def _by_sentence(spark: SparkSession, folder: str, pairs: pd.DataFrame) -> pd.DataFrame:
+    needed = ("arg_id", "sentence", "role", "key_point_ids")
+    columns = {name: Wanted((name,), name in needed) for name in (*needed, "borderline_ids")}
+    rows = read_rows(spark, f"{folder}/sentences.csv", columns)
+    require(rows, rows["role"].isin(_ROLES), f"the role must be one of: {', '.join(_ROLES)}")
+    require(rows, rows["arg_id"].isin(pairs["arg_id"]), "no such argument; correct its arg_id")
+    require(rows, rows["sentence"] != "", "the sentence is empty; fill it in or remove the row")
+    own = pairs.groupby("arg_id")["key_point_id"].agg(set)
+    named = (rows["key_point_ids"] + " " + rows["borderline_ids"]).str.split().map(set)
+    require(
+        rows, named <= rows["arg_id"].map(own), "no such key point in its group; correct its id"
+    )
+
+    columns = {name: Wanted((name,)) for name in ("key_point_id", "reworded")}
+    points = read_rows(spark, f"{folder}/key_points.csv", columns)
+    wordings = dict(points[points["reworded"] != ""][list(columns)].to_numpy())
+    table = rows.merge(pairs.drop(columns="role"), on="arg_id")
+    labels = [
+        1.0 if point in sure.split() else math.nan if point in borderline.split() else 0.0
+        for point, sure, borderline in table[
+            ["key_point_id", "key_point_ids", "borderline_ids"]
+        ].values
+    ]
+    reworded = table["key_point_id"].map(wordings).fillna(table["key_point"])
+    table = table.assign(text=table["sentence"], role=table["role"].map(_ROLES))
+    return table.assign(label=labels, reworded=reworded)[list(pairs)]
 
 
 def _flat(spark: SparkSession, path: str) -> pd.DataFrame:

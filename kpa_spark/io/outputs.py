@@ -47,6 +47,7 @@ SUMMARY_COLUMNS = {
     "warrant_score": "double",
     "warrant_arg_id": "string",
     "warrant_scorer": "string",
+    "examples": "string",
     "quotes": "array<struct<arg_id: string, sentence: string, score: double>>",
 }
 _PLACE = ["file", "line"]
@@ -74,13 +75,17 @@ class Outputs:
     def add_arguments(self, arguments: DataFrame, matches: DataFrame) -> None:
         columns = ["arg_id", "text", *GROUP]
         self.folder.add_table(
-            "arguments", arguments.select(*columns, "stance_inferred", "text_id", "subset", *_PLACE)
+            "arguments",
+            arguments.select(
+                *columns, "stance_inferred", "text_id", "subset", *_PLACE, "non_answer"
+            ),
         )
         self.folder.add_table(
             "matches",
             matches.select("arg_id", "key_point_id", "score", "sentence", "start", "end", *GROUP),
         )
-        unmatched = arguments.join(matches, "arg_id", "anti").select(*columns, *_PLACE)
+        unmatched = arguments.join(matches, "arg_id", "anti")
+        unmatched = unmatched.select(*columns, *_PLACE, "non_answer")
         self._add_both_ways("unmatched", unmatched, _PLACE)
 
     def add_rejects(self, rejects: DataFrame) -> None:

@@ -43,7 +43,10 @@ class Previous:
     @property
     def key_points(self) -> list[KeyPoint]:
         """As if the user had given them, so that none is dropped."""
-        return [KeyPoint(*row) for row in self.summary[list(KeyPoint._fields[:5])].to_numpy()]
+        # A run from before there were examples has none.
+        examples = [text if isinstance(text, str) else None for text in self.summary["examples"]]
+        rows = self.summary.assign(source_arg_id=None, examples=pd.Series(examples, dtype=object))
+        return [KeyPoint(*row) for row in rows[list(KeyPoint._fields)].to_numpy()]
 
     @property
     def arguments(self) -> DataFrame:

@@ -14,7 +14,7 @@ from kpa_spark.io.files import Files
 UNMASKED_SUMMARY = "summary.parquet"
 _WHOLE = frozenset(
     "rank count previous_count distinct_count arguments matched distinct_texts stances_inferred "
-    "wordings".split()
+    "wordings non_answers".split()
 )
 _REAL = frozenset("share share_low share_high previous_share coverage p_value q_value".split())
 

@@ -28,13 +28,13 @@ def is_supported(config: Mapping[str, Any]) -> bool:
 
 
 def read_tensors(file: Path) -> dict[str, torch.Tensor]:
-    """Under one naming, whether they were saved with a head or without, lately or long ago."""
+    return {usual_name(name): tensor for name, tensor in load_file(file).items()}
 
-    def usual(name: str) -> str:
-        name = re.sub(r"^(bert|roberta)\.", "", name)
-        return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
 
-    return {usual(name): tensor for name, tensor in load_file(file).items()}
+def usual_name(name: str) -> str:
+    """The same whether a tensor was saved with a head or without, lately or long ago."""
+    name = re.sub(r"^(bert|roberta)\.", "", name)
+    return name.replace("Norm.gamma", "Norm.weight").replace("Norm.beta", "Norm.bias")
 
 
 class Bare:

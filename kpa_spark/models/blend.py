@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-# The least that a rival counts for, so that having few key points makes no match surer. The blends
-# are fitted on debates, whose key points cover nearly all that is said. Answers to an open question
-# say much that no key point covers, so being the closest counts for less there.
-SIDED_RIVAL, OPEN_RIVAL = 0.3, 0.455
+# The score at which wrong and missed matches cancel, whichever model gave it.
+EVEN = 0.45
+# The encoder is trained to choose among key points by a softmax of their cosines times this.
+COSINE_SCALE = 14.0
 
 
 @dataclass(frozen=True)
@@ -24,18 +24,21 @@ class Blend:
     def probability(self, signals: Any) -> np.ndarray:
         return 1 / (1 + np.exp(-np.asarray(self.logit(signals), dtype=float)))
 
+    def centred(self, threshold: float) -> "Blend":
+        """Shifted so that the probability `threshold` becomes the score `EVEN`."""
+        return Blend(self.bias + (log_odds(EVEN) - log_odds(threshold)), self.weights)
+
 
 def log_odds(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-def rivals(cosines: np.ndarray, sided: bool = True) -> np.ndarray:
-    """For each sentence (row) and key point (column), the cosine of the best other key point.
+def rivals(cosines: np.ndarray, floor: float) -> np.ndarray:
+    """For each sentence (row) and key point (column), a soft maximum of the row's other cosines.
 
-    A sentence that is as close to another key point makes this one less surely.
+    A sentence that is as close to other key points makes this one less surely. `floor` stands for
+    the points that no key point covers, so that having few key points makes no match surer.
     """
-    floor = np.full((len(cosines), 1), SIDED_RIVAL if sided else OPEN_RIVAL)
-    ranked = np.sort(np.hstack([cosines, floor, floor]), axis=1)
-    best, second = ranked[:, -1:], ranked[:, -2:-1]
-    # Without sides, general and specific points stand together, and do not weaken the closest one.
-    return np.where(cosines == best, second if sided else floor, best)
+    odds = np.exp(COSINE_SCALE * cosines.astype(float))
+    others = (odds.sum(axis=1, keepdims=True) - odds).clip(0)
+    return np.log(others + np.exp(COSINE_SCALE * floor)) / COSINE_SCALE

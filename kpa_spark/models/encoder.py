@@ -19,7 +19,7 @@ from kpa_spark.models.network import (
     read_config,
     trained_tensors,
 )
-from kpa_spark.models.packed import Packed
+from kpa_spark.models.packed import MODEL_TYPES, Packed, packed
 from kpa_spark.models.vectors import without_topic
 
 _TOPICS_REMEMBERED = 50_000
@@ -68,6 +68,8 @@ class Encoder:
         """The sum of each row's token vectors."""
         if isinstance(self.model, Packed):
             return self.model.sums(batch)
+        if self.model.config.model_type in MODEL_TYPES:
+            return packed(self.model).sums(batch)
         hidden = self.model(**batch).last_hidden_state.float()
         return (hidden * batch["attention_mask"].unsqueeze(-1)).sum(dim=1)
 

@@ -9,11 +9,13 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.blend import Blend
+from kpa_spark.models.blend import EVEN, Blend
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SPEC_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
+# The tensor of an encoder that is no part of its network.
+ROLES_HEAD = "roles"
 _SHIPPED = Path(__file__).parent / "weights"
 
 
@@ -26,6 +28,8 @@ class ModelFolder:
     kind: str
     base: str
     fingerprint: str
+    # Whether it stores its thresholds. A matcher of format 1 does not; see `format1.py`.
+    fitted: bool = True
 
     @property
     def path(self) -> Path:
@@ -41,6 +45,10 @@ class ModelFolder:
             return Blend(**self.spec[name])
         except (KeyError, TypeError) as error:
             raise InputError(f"{self.path / SPEC_FILE} has no {name}. Train it again.") from error
+
+    def scoring(self) -> Blend:
+        """Its blend, on the scale that all matchers share: counts are unbiased at `EVEN`."""
+        return self.blend().centred(self.spec.get("threshold", EVEN))
 
 
 def open_model(name: str, *kinds: str) -> ModelFolder:
@@ -62,7 +70,8 @@ def open_model(name: str, *kinds: str) -> ModelFolder:
         ) from error
     if kinds and kind not in kinds:
         raise InputError(f"{name} holds a {kind} model. Name a {' or '.join(kinds)} model.")
-    return ModelFolder(name if shipped else str(path), shipped, kind, base, digest[:16])
+    location = name if shipped else str(path)
+    return ModelFolder(location, shipped, kind, base, digest[:16], "threshold" in spec)
 
 
 def shipped_names() -> list[str]:

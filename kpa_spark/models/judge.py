@@ -1,26 +1,27 @@
-"""The matcher turned on key points themselves, to merge and to nest them."""
+"""The matcher in one process, for a group's sample and for its key points themselves."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import compress
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kpa_spark.config import Matching
-from kpa_spark.models.blend import OPEN_RIVAL
-from kpa_spark.models.matcher import Matcher, prompt
-from kpa_spark.models.pruning import in_doubt
-from kpa_spark.text.tokens import overlaps, stems
+from kpa_spark.models.blend import EVEN
+from kpa_spark.models.clusters import point_vector
+from kpa_spark.models.key_point import KeyPoint
+from kpa_spark.models.matcher import Matcher
+from kpa_spark.text.signals import Texts, word_signals
 
 if TYPE_CHECKING:
     from kpa_spark.models.cross_encoder import CrossEncoder
     from kpa_spark.models.encoder import Encoder
 
+# The cross-encoder compares a key point with so many of the others.
 _NEIGHBOURS = 3
-# Points less alike, by the encoder, neither merge nor nest. The untuned one gives higher chances.
-_HOPELESS_SIDED, _HOPELESS_OPEN = 0.15, 0.4
-_USUAL = Matching(cascade=True)
+# From this chance on, in both directions, two key points are one.
+_SAME = 0.7
+# Under this chance by the encoder, they neither merge nor nest.
+_CLOSE = 0.15
 
 
 class Judge:
@@ -38,10 +39,6 @@ class Judge:
         self.matcher, self._encoder, self._cross_encoder = matcher, encoder, cross_encoder
         self._vectors: dict[str, np.ndarray] = {}
         self._logits: dict[tuple[str, str], float] = {}
-
-    @property
-    def reads_pairs(self) -> bool:
-        return self._cross_encoder is not None
 
     def remember(self, texts: Sequence[str], vectors: np.ndarray) -> None:
         self._vectors.update(zip(map(self._encoder.tokenizer.as_read, texts), vectors, strict=True))
@@ -64,42 +61,42 @@ class Judge:
             for judge, key, vector in zip(judges, keys, vectors, strict=True):
                 judge._vectors[key] = vector
 
-    def cheaply(
-        self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]
-    ) -> np.ndarray:
-        """The probability that each text makes each point, without the cross-encoder."""
-        return self.matcher.pruning.probability(self._signals(texts, vectors, points))
+    def point_vectors(self, points: Sequence[KeyPoint]) -> np.ndarray:
+        self.embed_together([(self, [text for point in points for text in point.texts])])
+        own = (self.vectors(point.texts) for point in points)
+        return np.stack([point_vector(each[0], each[1:], self.matcher.reach) for each in own])
 
     def matched(
-        self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]
+        self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[KeyPoint]
     ) -> np.ndarray:
-        """Whether each text matches its closest point by default, in a group without sides."""
-        signals = self._signals(texts, vectors, points)
-        best = self.matcher.pruning.logit(signals).argmax(axis=1)
-        signals = {name: values[np.arange(len(texts)), best] for name, values in signals.items()}
-        signals |= {"rival": np.full(len(texts), OPEN_RIVAL), "sided": np.zeros(len(texts), bool)}
-        likely = in_doubt(signals, self.matcher.encoder.blend(), _USUAL)
-        pairs = [(text, points[at]) for text, at in zip(texts, best, strict=True)]
-        signals["logit"] = np.zeros(len(texts))
-        signals["logit"][likely] = self.read(list(compress(pairs, likely)))
-        scores = (self.matcher.blend or self.matcher.pruning).probability(signals)
-        return likely & (scores >= _USUAL.least_score)
+        """Whether each text matches any of the points, by the encoder alone."""
+        if not points:
+            return np.zeros(len(texts), dtype=bool)
+        cosines = vectors @ self.point_vectors(points).T
+        signals = _signals(cosines, texts, [point.key_point for point in points])
+        signals["rival"] = self.matcher.rivals(cosines, self.sided)
+        signals["point"] = self.matcher.roles.point(vectors)
+        return self.matcher.cheap.probability(signals).max(axis=1) >= EVEN
 
     def among(self, texts: Sequence[str]) -> np.ndarray:
         """At [i, j], the probability that text i makes key point j; 0 unless they are close."""
-        signals = self._signals(texts, self.vectors(texts), texts)
+        vectors = self.vectors(texts)
+        signals = _signals(vectors @ vectors.T, texts, texts)
         cheap = self.matcher.pruning.probability(signals)
         np.fill_diagonal(cheap, 0)
         nearest = np.argsort(np.argsort(-cheap, axis=1, kind="stable"), axis=1) < _NEIGHBOURS
-        hopeless = _HOPELESS_SIDED if self.sided else _HOPELESS_OPEN
-        close = (nearest | nearest.T) & (cheap >= hopeless)
-        if self._cross_encoder is None or self.matcher.blend is None:
+        close = (nearest | nearest.T) & (cheap >= _CLOSE)
+        if self._cross_encoder is None or self.matcher.unrivalled is None:
             return cheap * close
 
-        pairs = [(texts[first], texts[second]) for first, second in np.argwhere(close)]
-        signals |= {"logit": np.zeros(cheap.shape), "rival": np.full(cheap.shape, OPEN_RIVAL)}
-        signals["logit"][close] = self.read(pairs)
-        return self.matcher.blend.probability(signals) * close
+        signals["logit"] = np.zeros(cheap.shape)
+        signals["logit"][close] = self.read([(texts[a], texts[b]) for a, b in np.argwhere(close)])
+        return self.matcher.unrivalled.probability(signals) * close
+
+    def same(self, texts: Sequence[str]) -> np.ndarray:
+        """At [i, j], whether the two texts are one key point."""
+        makes, spelled = self.among(texts), np.array([text.lower() for text in texts], dtype=object)
+        return (np.minimum(makes, makes.T) >= _SAME) | (spelled[:, None] == spelled)
 
     def read(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
         """The cross-encoder's logit for each text and key point; 0 where there is no such model."""
@@ -112,8 +109,7 @@ class Judge:
         return np.array([self._logits[key] for key in keys])
 
     def prompt(self, point: str) -> str:
-        """The key point as the cross-encoder reads it."""
-        return prompt(point, self.topic, self.sided) if self.matcher.reads_topic else point
+        return self.matcher.prompt(point, self.topic, self.sided)
 
     def already_read(self, points: Sequence[str]) -> list[list[dict[str, object]]]:
         """For each key point, the texts that have a logit, which matching need not score again."""
@@ -122,10 +118,8 @@ class Judge:
             by_prompt[read].append({"sentence": text, "logit": logit})
         return [by_prompt[self.prompt(point).lower()] for point in points]
 
-    def _signals(
-        self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[str]
-    ) -> dict[str, np.ndarray]:
-        return {
-            "cosine": vectors @ self.vectors(points).T,
-            "overlap": overlaps(list(map(stems, texts)), list(map(stems, points))),
-        }
+
+def _signals(
+    cosines: np.ndarray, texts: Sequence[str], points: Sequence[str]
+) -> dict[str, np.ndarray]:
+    return {"cosine": cosines, **word_signals(Texts.of(texts), Texts.of(points))}

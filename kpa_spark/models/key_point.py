@@ -12,6 +12,14 @@ class KeyPoint(NamedTuple):
     parent_id: str | None = None
     # The argument that a generated key point was taken from. A given one has none.
     source_arg_id: str | None = None
+    # Sentences that make the point, one a line. They steer the matching beside the wording.
+    examples: str | None = None
+
+    @property
+    def texts(self) -> list[str]:
+        """The wording, and then the examples."""
+        lines = (line.strip() for line in (self.examples or "").splitlines())
+        return [self.key_point, *filter(None, lines)]
 
 
 def generated_id(topic: str, stance: str, wording: str) -> str:

@@ -10,12 +10,15 @@ from safetensors.torch import load_file
 
 from kpa_spark.errors import InputError
 from kpa_spark.models.bare import read_tensors
-from kpa_spark.models.folder import WEIGHTS_FILE, ModelFolder
+from kpa_spark.models.folder import ROLES_HEAD, WEIGHTS_FILE, ModelFolder
 from kpa_spark.models.hub import fetch_base
 from kpa_spark.models.tokenizer import Tokenizer
 
 # An adapter stores two thin matrices per layer, whose product is added to the layer's weight.
 LORA_DOWN, LORA_UP = ".lora_down", ".lora_up"
+# A matrix that is tuned whole is stored as its change from the base: 8-bit levels, times a step for
+# each row. The change is small, so that is finer than the matrix itself would be in 16 bits.
+LEVELS, STEPS = ".levels", ".steps"
 _WORDS = "embeddings.word_embeddings.weight"
 
 
@@ -70,12 +73,15 @@ def trained_tensors(folder: ModelFolder) -> dict[str, torch.Tensor]:
 
 @torch.no_grad()
 def merge(parameters: Mapping[str, torch.Tensor], changes: Mapping[str, torch.Tensor]) -> None:
-    """Fold an adapter into the weights and replace the tensors stored whole."""
+    """Add adapters and changes to the weights, and replace the tensors stored whole."""
     for name, tensor in changes.items():
         if name.endswith(LORA_DOWN):
             layer = name.removesuffix(LORA_DOWN)
             parameters[f"{layer}.weight"].addmm_(changes[layer + LORA_UP].float(), tensor.float())
-        elif not name.endswith(LORA_UP):
+        elif name.endswith(LEVELS):
+            matrix = name.removesuffix(LEVELS)
+            parameters[matrix].add_((tensor * changes[matrix + STEPS]).to(parameters[matrix]))
+        elif not name.endswith((LORA_UP, STEPS)) and name != ROLES_HEAD:
             parameters[name].copy_(tensor)
 
 

@@ -10,6 +10,7 @@ from torch.nn.functional import dropout, scaled_dot_product_attention
 from kpa_spark.models.batching import Batch
 
 MODEL_TYPES = ("bert", "roberta")
+_BLOCK_TOKENS = 128
 
 Step = Callable[[torch.Tensor], torch.Tensor]
 # Neighbouring rows of one length: how many they are, and that length.
@@ -49,14 +50,18 @@ class Packed(NamedTuple):
         runs = [(len(list(rows)), size) for size, rows in groupby(present.sum(dim=1).tolist())]
         tokens = {name: ids for name, ids in batch.items() if name != "attention_mask"}
         hidden = self.embed(**tokens)[present]
+        masks = _block_masks(runs) if torch.is_grad_enabled() and hidden.is_cpu else None
         for layer in layers:
-            attended = _attend(layer, _unpacked(layer.query(hidden), runs), hidden, runs)
+            if masks:
+                attended = _attend_in_blocks(layer, hidden, masks)
+            else:
+                attended = _attend(layer, _unpacked(layer.query(hidden), runs), hidden, runs)
             hidden = layer.finish(attended, hidden)
         return hidden, runs
 
 
 def packed(model: Any) -> Packed:
-    """A view of a transformers classifier, through which it can be trained."""
+    """A view of a model of transformers', through which it can be trained."""
 
     def view(layer: Any) -> Layer:
         def finish(attended: torch.Tensor, residual: torch.Tensor) -> torch.Tensor:
@@ -93,11 +98,31 @@ def _attend(
     all_keys, all_values = (_unpacked(tokens, runs) for tokens in layer.key_and_value(hidden))
     for run in zip(queries, all_keys, all_values, strict=True):
         asked, keys, values = (x.unflatten(-1, (layer.heads, -1)).transpose(1, 2) for x in run)
-        if asked.requires_grad and hidden.is_cpu:
-            # On a CPU the fused kernel's backward pass is slow for rows this short.
-            scores = (asked * asked.shape[-1] ** -0.5) @ keys.mT
-            attended = dropout(scores.softmax(dim=-1), layer.dropout) @ values
-        else:
-            attended = scaled_dot_product_attention(asked, keys, values, dropout_p=layer.dropout)
+        attended = scaled_dot_product_attention(asked, keys, values, dropout_p=layer.dropout)
         outputs.append(attended.transpose(1, 2).flatten(2).flatten(0, 1))
     return outputs[0] if len(outputs) == 1 else torch.cat(outputs)
+
+
+def _block_masks(runs: Runs) -> list[torch.Tensor]:
+    """For blocks of neighbouring rows, what keeps each token to those of its own row."""
+    blocks: list[list[int]] = [[]]
+    for size in (size for rows, size in runs for _ in range(rows)):
+        if blocks[-1] and sum(blocks[-1]) + size > _BLOCK_TOKENS:
+            blocks.append([])
+        blocks[-1].append(size)
+    owners = (torch.repeat_interleave(torch.tensor(block)) for block in blocks)
+    return [torch.where(own[:, None] == own, 0.0, -torch.inf) for own in owners]
+
+
+def _attend_in_blocks(
+    layer: Layer, hidden: torch.Tensor, masks: list[torch.Tensor]
+) -> torch.Tensor:
+    """For training on a CPU, where the backward pass of many small, fused calls is slow."""
+    outputs, sizes = [], [len(mask) for mask in masks]
+    parts = (tokens.split(sizes) for tokens in (layer.query(hidden), *layer.key_and_value(hidden)))
+    for mask, *block in zip(masks, *parts, strict=True):
+        asked, keys, values = (x.unflatten(-1, (layer.heads, -1)).transpose(0, 1) for x in block)
+        scores = torch.baddbmm(mask.to(asked), asked, keys.mT, alpha=asked.shape[-1] ** -0.5)
+        attended = dropout(scores.softmax(dim=-1), layer.dropout) @ values
+        outputs.append(attended.transpose(0, 1).flatten(1))
+    return torch.cat(outputs)

@@ -9,27 +9,28 @@ import pandas as pd
 from kpa_spark.config import Settings
 from kpa_spark.models.judge import Judge
 from kpa_spark.models.key_point import KeyPoint
-from kpa_spark.models.pruning import Points, in_doubt, surviving_pairs
-from kpa_spark.text.sentences import split, whole
+from kpa_spark.models.pruning import Points, surviving_pairs
+from kpa_spark.text.sentences import Sentence
+from kpa_spark.text.signals import Texts
 from kpa_spark.text.tokens import stems
 
 
 def match_texts(
-    texts: Sequence[str], key_points: Sequence[KeyPoint], judge: Judge, settings: Settings
+    texts: Sequence[Sequence[Sentence]],
+    key_points: Sequence[KeyPoint],
+    judge: Judge,
+    settings: Settings,
 ) -> list[list[dict[str, Any]]]:
-    """For each text its matches, the surest first."""
-    cut = split if settings.text.split else whole
+    """For each text, given as its sentences, its matches, the surest first."""
     rows = [
-        (at, " ".join(found.sentence.split()))
-        for at, text in enumerate(texts)
-        for found in cut(text)
+        (at, " ".join(found.sentence.split())) for at, each in enumerate(texts) for found in each
     ]
     matches: list[list[dict[str, Any]]] = [[] for _ in texts]
     if not rows or not key_points:
         return matches
-    wordings = dict(sorted((point.key_point_id, point.key_point) for point in key_points))
+    ordered = sorted(key_points, key=lambda point: point.key_point_id)
     pairs = _scored(
-        pd.DataFrame(rows, columns=["sentence_id", "sentence"]), wordings, judge, settings
+        pd.DataFrame(rows, columns=["sentence_id", "sentence"]), ordered, judge, settings
     )
     accepted = pairs[pairs["score"] >= settings.matching.least_score]
     best = accepted.sort_values("score", ascending=False, kind="stable")
@@ -40,24 +41,26 @@ def match_texts(
 
 
 def _scored(
-    sentences: pd.DataFrame, wordings: dict[str, str], judge: Judge, settings: Settings
+    sentences: pd.DataFrame, key_points: list[KeyPoint], judge: Judge, settings: Settings
 ) -> pd.DataFrame:
-    def vectors(texts: list[str]) -> np.ndarray:
-        """Rounded as a run stores them."""
-        return judge.vectors(texts).astype(np.float16).astype(np.float32)
+    def as_stored(vectors: np.ndarray) -> np.ndarray:
+        return vectors.astype(np.float16).astype(np.float32)
 
-    matcher, own = judge.matcher, list(wordings.values())
+    matcher, wordings = judge.matcher, [point.key_point for point in key_points]
     points = Points(
-        judge.sided, np.array(list(wordings)), np.array(own), list(map(stems, own)), vectors(own)
+        judge.sided,
+        np.array([point.key_point_id for point in key_points]),
+        np.array(wordings),
+        Texts.of(wordings),
+        as_stored(judge.point_vectors(key_points)),
     )
     sentences = sentences.assign(stems=sentences["sentence"].map(stems))
-    found = vectors(list(sentences["sentence"]))
+    found = as_stored(judge.vectors(list(sentences["sentence"])))
     groups = [(np.arange(len(sentences)), points)]
-    pairs = surviving_pairs(sentences, found, groups, matcher.pruning, settings.matching)
-    cheap = matcher.encoder.blend()
-    scores = cheap.probability(pairs)
+    pairs = surviving_pairs(sentences, found, groups, matcher, settings.matching)
+    scores = matcher.cheap.probability(pairs)
     if matcher.cross_encoder and matcher.blend:
-        is_read = in_doubt(pairs, cheap, settings.matching).to_numpy()
+        is_read = matcher.in_doubt(pairs, settings.matching).to_numpy()
         doubtful = pairs[is_read]
         logits = judge.read(list(zip(doubtful["sentence"], doubtful["prompt"], strict=True)))
         scores[is_read] = matcher.blend.probability(doubtful.assign(logit=logits))

@@ -10,6 +10,7 @@ from typing import Any
 from kpa_spark.config import POLICIES
 from kpa_spark.io.files import Files
 from kpa_spark.io.results import Rows, read_csv, read_summary
+from kpa_spark.models.folder import open_model
 from kpa_spark.text.redaction import redact, redact_all
 
 _MEASURED = Path(__file__).with_name("measured.json")
@@ -24,6 +25,13 @@ class Side:
     points: Rows = field(default_factory=list)
     # How many it had before a page cut the list short.
     all_points: int = 0
+
+    @property
+    def size(self) -> str:
+        """The number that its shares are of, and the non-answers beside that."""
+        answers, apart = self.coverage["answers"], self.coverage["non_answers"]
+        beside = f" (and {apart:,} non-answer{'s' * (apart != 1)})" if apart else ""
+        return f"{answers:,} argument{'s' * (answers != 1)}{beside}"
 
     def nested(self) -> list[Rows]:
         """Each point without a parent, followed by those below it. All get their `depth`."""
@@ -64,11 +72,19 @@ class Content:
 
     @property
     def precision(self) -> dict[str, float] | None:
-        """As measured on ArgKP-2021 dev, if it was for this run's matcher and least score."""
+        """As measured on real text, if it was for this run's models and least score."""
         settings = self.manifest["settings"]
         matching, measured = settings["matching"], json.loads(_MEASURED.read_text())
         policy = {score: name for name, score in POLICIES.items()}.get(matching["threshold"])
-        return None if matching["matcher"] else measured[settings["profile"]].get(policy)
+        # An earlier release's run was made with other models.
+        is_ours = (
+            self.manifest["models"]["encoder"]["fingerprint"] == open_model("encoder").fingerprint
+        )
+        return (
+            measured[settings["profile"]].get(policy)
+            if is_ours and not matching["matcher"]
+            else None
+        )
 
     def first_topics(self, most_points: int) -> list[Topic]:
         chosen: list[Topic] = []
@@ -101,8 +117,9 @@ def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: b
     topics: dict[str, Topic] = {}
     sides = {}
     for row in tables["coverage"]:
-        name, stance = row["topic"], row["stance"]
-        sides[name, stance] = Side((as_stored.get(name) or name, stance), row)
+        name, stance, non_answers = row["topic"], row["stance"], row.get("non_answers", 0)
+        counts = row | {"non_answers": non_answers, "answers": row["arguments"] - non_answers}
+        sides[name, stance] = Side((as_stored.get(name) or name, stance), counts)
         topics.setdefault(name, Topic(name)).sides.append(sides[name, stance])
     subsets, changes = _by_point(tables["comparison"]), _by_point(tables["changes"])
     for point, stored in zip(tables["summary"], summary, strict=True):

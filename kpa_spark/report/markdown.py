@@ -32,7 +32,7 @@ def _side(side: Side) -> list[str]:
     group = side.coverage
     name = f"**{group['stance'].title()}:** " if group["stance"] else ""
     inferred = " A model inferred stances." if group["stances_inferred"] else ""
-    about = f"{group['arguments']:,} arguments, {percent(group['coverage'])} covered.{inferred}"
+    about = f"{side.size}, {percent(group['coverage'])} covered.{inferred}"
     lines = ["", name + about]
     if side.points:
         lines += [

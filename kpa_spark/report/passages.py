@@ -66,6 +66,8 @@ def read_unmatched(
     wanted = _small(spark, [side.key for side in sides], "topic string, stance string")
     place = F.row_number().over(Window.partitionBy(*GROUP).orderBy(F.xxhash64("arg_id")))
     rows = read_back(spark, f"{folder}/unmatched").join(wanted, GROUP, "semi")
+    # A run from before non-answers were told apart has no such column.
+    rows = rows.where(~F.col("non_answer")) if "non_answer" in rows.columns else rows
     rows = rows.withColumn("place", place)
     opening = F.substring("text", 1, _LONGEST_UNMATCHED + _MARGIN)
     drawn = rows.where(F.col("place") <= _UNMATCHED).select(*GROUP, "place", opening)

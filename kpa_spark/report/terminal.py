@@ -86,7 +86,7 @@ def _group(of: Side) -> Iterator[str]:
     inferred = ", inferred" if group["stances_inferred"] else ""
     side = f" ({group['stance']}{inferred})" if group["stance"] else ""
     yield f"{group['topic'] or 'All arguments'}{side}"
-    yield f"{group['arguments']:,} arguments, {group['coverage']:.0%} covered"
+    yield f"{of.size}, {group['coverage']:.0%} covered"
     if not points:
         yield "  No key points."
         return

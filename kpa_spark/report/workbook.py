@@ -10,7 +10,7 @@ from kpa_spark.io.outputs import flat_summary
 from kpa_spark.report.content import Content
 
 _MOST_ROWS = 1_048_575
-_WIDE = ("topic", "key_point", "point", "warrant", "letter", "value")
+_WIDE = ("topic", "key_point", "point", "warrant", "examples", "letter", "value")
 # Only the first sheet may look like a table of key points, so that the workbook reads back as one.
 _RENAMED = {"key_point": "point", "text": "letter"}
 

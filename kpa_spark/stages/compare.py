@@ -22,7 +22,7 @@ def check_subsets(arguments: DataFrame, column: str) -> None:
 
 
 def compare(summary: pd.DataFrame, arguments: DataFrame, matches: DataFrame) -> pd.DataFrame:
-    sizes = count_by(arguments, [*GROUP, "subset"])
+    sizes = count_by(arguments.where("not non_answer"), [*GROUP, "subset"])
     sizes = sizes.rename(columns={"count": "arguments", "distinct_count": "distinct_texts"})
     table = (
         summary[[*POINT, "rank", "key_point"]]

@@ -11,21 +11,24 @@ from pyspark.sql import functions as F
 
 from kpa_spark.config import Matching
 from kpa_spark.io.groups import GROUP
-from kpa_spark.models.blend import Blend
+from kpa_spark.models.matcher import Matcher
 from kpa_spark.models.pruning import PAIR_COLUMNS, Points, surviving_pairs
 from kpa_spark.stages.partitions import ROWS_PER_TASK
 from kpa_spark.stages.worker import unpack
+from kpa_spark.text.signals import Texts
 
 # With their vectors, so many take about 200 MB in each Python worker.
 MOST_BROADCAST = 100_000
 
 
-def prune(encoded: DataFrame, key_points: DataFrame, blend: Blend, settings: Matching) -> DataFrame:
+def prune(
+    encoded: DataFrame, key_points: DataFrame, matcher: Matcher, settings: Matching
+) -> DataFrame:
     """The surviving pairs. `key_points` has `stems` and a `vector`, as `encoded` has."""
-    key_points = key_points.select(*GROUP, "key_point_id", "prompt", "stems", "vector")
+    key_points = key_points.select(*GROUP, "key_point_id", "key_point", "prompt", "stems", "vector")
     sentences = encoded.select(*GROUP, "sentence_id", "sentence", "stems", "vector")
     by = _map_side if key_points.count() <= MOST_BROADCAST else _by_shuffle
-    return by(sentences, key_points, blend, settings)
+    return by(sentences, key_points, matcher, settings)
 
 
 def count_possible(encoded: DataFrame, key_points: DataFrame) -> int:
@@ -35,7 +38,7 @@ def count_possible(encoded: DataFrame, key_points: DataFrame) -> int:
 
 
 def _map_side(
-    sentences: DataFrame, key_points: DataFrame, blend: Blend, settings: Matching
+    sentences: DataFrame, key_points: DataFrame, matcher: Matcher, settings: Matching
 ) -> DataFrame:
     rows = sorted(key_points.collect(), key=lambda row: row[:2])
     by_group = {key: _points(own) for key, own in groupby(rows, lambda row: row[:2])}
@@ -46,13 +49,13 @@ def _map_side(
             members = batch.groupby(GROUP).indices.items()
             groups = [(rows, shared.value[key]) for key, rows in members if key in shared.value]
             if groups:
-                yield surviving_pairs(batch, unpack(batch["vector"]), groups, blend, settings)
+                yield surviving_pairs(batch, unpack(batch["vector"]), groups, matcher, settings)
 
     return sentences.mapInPandas(survivors, PAIR_COLUMNS)  # type: ignore[arg-type]
 
 
 def _by_shuffle(
-    sentences: DataFrame, key_points: DataFrame, blend: Blend, settings: Matching
+    sentences: DataFrame, key_points: DataFrame, matcher: Matcher, settings: Matching
 ) -> DataFrame:
     """A large group is cut into pieces, each of which gets a copy of its key points."""
     piece = F.pmod(F.xxhash64("sentence_id"), "pieces").alias("piece")
@@ -70,7 +73,7 @@ def _by_shuffle(
         if rows.empty or points.empty:
             return pd.DataFrame()
         groups = [(np.arange(len(rows)), _points(points.itertuples()))]
-        return surviving_pairs(rows, unpack(rows["vector"]), groups, blend, settings)
+        return surviving_pairs(rows, unpack(rows["vector"]), groups, matcher, settings)
 
     return left.cogroup(right).applyInPandas(survivors, PAIR_COLUMNS)
 
@@ -81,6 +84,6 @@ def _points(group: Iterable[Any]) -> Points:
         bool(rows[0].stance),
         np.array([row.key_point_id for row in rows], dtype=object),
         np.array([row.prompt for row in rows], dtype=object),
-        [frozenset(row.stems) for row in rows],
+        Texts([row.key_point for row in rows], [frozenset(row.stems) for row in rows]),
         unpack(row.vector for row in rows),
     )

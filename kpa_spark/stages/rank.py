@@ -57,7 +57,8 @@ def without(table: DataFrame, dropped: pd.DataFrame) -> DataFrame:
 
 
 def coverage(arguments: DataFrame, matches: DataFrame) -> pd.DataFrame:
-    """For each topic and stance, how many arguments it has and how many matched a key point."""
+    """For each topic and stance, its arguments, the non-answers among them, and those matched."""
+    answer = ~F.col("non_answer")
     matched = matches.select("arg_id", F.lit(True).alias("matched")).distinct()
     groups = (
         arguments.join(matched, "arg_id", "left")
@@ -65,9 +66,12 @@ def coverage(arguments: DataFrame, matches: DataFrame) -> pd.DataFrame:
         .agg(
             F.count("*").alias("arguments"),
             F.count("matched").alias("matched"),
-            F.round(F.count("matched") / F.count("*"), 6).alias("coverage"),
-            F.count_distinct("text_id").alias("distinct_texts"),
+            F.round(F.count("matched") / F.greatest(F.count_if(answer), F.lit(1)), 6).alias(
+                "coverage"
+            ),
+            F.count_distinct(F.when(answer, F.col("text_id"))).alias("distinct_texts"),
             F.sum(F.col("stance_inferred").cast("int")).alias("stances_inferred"),
+            F.count_if("non_answer").alias("non_answers"),
         )
     )
     return to_pandas(groups).sort_values(GROUP, ascending=[True, False])
@@ -81,6 +85,7 @@ def rank(
     estimates: pd.DataFrame | None = None,
 ) -> pd.DataFrame:
     summary = _with_subtrees(points, matches).merge(groups, on=GROUP)
+    summary["answers"] = (summary["arguments"] - summary["non_answers"]).clip(lower=1)
     summary = _counted(summary) if estimates is None else _estimated(summary, estimates)
     order = ["count", "distinct_count"] if rank_by == "count" else ["distinct_count", "count"]
     summary = summary.sort_values(
@@ -89,29 +94,29 @@ def rank(
     )
     return summary.assign(
         rank=summary.groupby(GROUP).cumcount() + 1,
-        distinct_share=summary["distinct_count"] / summary["distinct_texts"],
+        distinct_share=summary["distinct_count"] / summary["distinct_texts"].clip(lower=1),
         stance_inferred=summary["stances_inferred"] > 0,
     ).round(6)
 
 
 def _counted(summary: pd.DataFrame) -> pd.DataFrame:
-    low, high = wilson(summary["count"], summary["arguments"])
-    share = summary["count"] / summary["arguments"]
+    low, high = wilson(summary["count"], summary["answers"])
+    share = summary["count"] / summary["answers"]
     return summary.assign(share=share, share_low=low, share_high=high, estimated=False)
 
 
 def _estimated(summary: pd.DataFrame, estimates: pd.DataFrame) -> pd.DataFrame:
     summary = summary.merge(estimates, on=POINT, how="left")
     share, low, high = (
-        (summary[name].astype(float).fillna(0) / summary["arguments"]).clip(0, 1)
+        (summary[name].astype(float).fillna(0) / summary["answers"]).clip(0, 1)
         for name in ("estimate", "low", "high")
     )
-    count = (share * summary["arguments"]).round().astype("int64")
+    count = (share * summary["answers"]).round().astype("int64")
     # The counts that come of the matches move with the estimate.
     distinct = summary["distinct_count"] * count / summary["count"].clip(lower=1)
     return summary.assign(
         subtree_count=(summary["subtree_count"] + count - summary["count"]).clip(
-            count, summary["arguments"]
+            count, summary["answers"]
         ),
         distinct_count=distinct.where(summary["count"] > 0, count).round().astype("int64"),
         count=count,

@@ -13,7 +13,6 @@ from kpa_spark.models.baselines import OverlapScorer
 from kpa_spark.models.blend import Blend
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.matcher import Matcher
-from kpa_spark.models.pruning import in_doubt
 from kpa_spark.stages.budget import Draw, draw
 from kpa_spark.stages.partitions import apply_model
 from kpa_spark.stages.worker import Worker
@@ -74,9 +73,9 @@ class Scorer:
     def _blended(self, pairs: DataFrame, blend: Blend) -> DataFrame:
         """Add the encoder's `cheap` log odds, and `score`, which is null for an unread doubt."""
         assert self.logits is not None
-        cheap = self.matcher.encoder.blend()
+        cheap = self.matcher.cheap
         pairs = pairs.select("*", _pair_id()).join(self.logits, "pair_id", "left")
-        doubtful = in_doubt(pairs, cheap, self.settings.matching)
+        doubtful = self.matcher.in_doubt(pairs, self.settings.matching)
         final = F.when(doubtful, blend.logit(pairs)).otherwise(cheap.logit(pairs))
         return pairs.withColumns({"cheap": cheap.logit(pairs), "score": probability(final)})
 

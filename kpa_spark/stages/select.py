@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -13,15 +14,17 @@ from pyspark.sql import functions as F
 from kpa_spark.config import Selection
 from kpa_spark.io.groups import GROUP
 from kpa_spark.io.small import small_table
+from kpa_spark.models.clusters import Sample
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.hierarchy import nest
 from kpa_spark.models.judge import Judge
 from kpa_spark.models.key_point import KeyPoint, generated_id
 from kpa_spark.models.matcher import Matcher
-from kpa_spark.models.naming import Sample, all_wordings
-from kpa_spark.models.selection import extend, select
+from kpa_spark.models.naming import Namer
+from kpa_spark.models.selection import select
 from kpa_spark.stages.partitions import first_rows, spread, task_slots
 from kpa_spark.stages.worker import Worker, pack, unpack
+from kpa_spark.text.wording import stretches
 
 _KEY_POINT = ", ".join(f"{name} string" for name in KeyPoint._fields)
 _READ = "read array<struct<sentence: string, logit: float>>"
@@ -70,13 +73,14 @@ class _Group(NamedTuple):
     def foreseen(self) -> list[str]:
         """The wordings that are known to need a vector."""
         few = [row.sentence for row in self.drawn] if len(self.drawn) <= _FEW_SENTENCES else []
-        return [point.key_point for point in self.given] + all_wordings(few, self.judge.topic)
+        given = [text for point in self.given for text in point.texts]
+        return given + [text for sentence in few for text in stretches(sentence)]
 
 
 @dataclass(frozen=True)
 class Selector:
     matcher: Matcher
-    quality: ModelFolder
+    form: ModelFolder
     settings: Selection
     worker: Worker
     # What stands in for the topic of arguments that have none.
@@ -97,6 +101,10 @@ class Selector:
         rows = spread(rows, groups * _ROWS_PER_GROUP, *GROUP).sortWithinPartitions(*GROUP)
         schema = f"{_KEY_POINT}, prompt string, vector binary, {_READ}"
         return rows.mapInPandas(selector._of_partition, schema)
+
+    @cached_property
+    def _namer(self) -> Namer:
+        return Namer(self.worker.cross_encoder(self.form), self.form.spec["worth"])
 
     def _of_partition(self, batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """Small groups share their calls of pandas and the encoder, or those would be the cost."""
@@ -128,27 +136,24 @@ class Selector:
         points, support, nests = list(given), [0.0] * len(given), self.nests
         if drawn:
             texts = [row.sentence for row in drawn]
-            sentences = Sample(texts, judge.vectors(texts), np.array([row.weight for row in drawn]))
-            seeds = [point.key_point for point in points]
-            quality = self.worker.cross_encoder(self.quality)
-            if seeds and pd.notna(drawn[0].fresh):
-                fresh = np.array([row.fresh for row in drawn], dtype=bool)
-                found = extend(sentences, fresh, seeds, self.settings, judge, quality)
-                nests = nests and len(found) > len(seeds)
-            else:
-                found = select(sentences, seeds, self.settings, judge, quality)
-            support = [weight for _, weight in found]
-            for name, _ in found:
-                if name.source is not None:
-                    point_id = generated_id(topic, stance, name.wording)
-                    source = drawn[name.source].arg_id
-                    points.append(KeyPoint(topic, stance, point_id, name.wording, None, source))
+            weights, arg_ids, fresh = (
+                np.array([getattr(row, name) for row in drawn])
+                for name in ("weight", "arg_id", "fresh")
+            )
+            sample = Sample(texts, judge.vectors(texts), weights, arg_ids)
+            news = fresh if given and pd.notna(drawn[0].fresh) else None
+            found = select(sample, given, self.settings, judge, self._namer, news)
+            nests = nests and (bool(found) or news is None)
+            for wording, source, examples, writers in found:
+                own = (generated_id(topic, stance, wording), wording, None, str(source))
+                points.append(KeyPoint(topic, stance, *own, "\n".join(examples)))
+                support.append(writers)
 
         if not (wordings := [point.key_point for point in points]):
             return []
         if nests and len(points) <= _MOST_NESTED:
             points = _nested(points, nest(wordings, judge.among(wordings), support))
-        vectors, read = pack(judge.vectors(wordings)), judge.already_read(wordings)
+        vectors, read = pack(judge.point_vectors(points)), judge.already_read(wordings)
         return [
             (*point, judge.prompt(point.key_point), vectors[at], read[at])
             for at, point in enumerate(points)

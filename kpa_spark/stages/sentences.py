@@ -1,4 +1,4 @@
-"""Split arguments into sentences, and set aside those in other languages."""
+"""Split arguments into sentences, mark non-answers, and set aside those in other languages."""
 
 import pandas as pd
 from pyspark.sql import Column, DataFrame
@@ -7,30 +7,30 @@ from pyspark.sql import functions as F
 from kpa_spark.config import Text
 from kpa_spark.stages.backends import TextBackend
 from kpa_spark.stages.partitions import spread
-from kpa_spark.text.language import other_language
-from kpa_spark.text.sentences import split, whole
+from kpa_spark.text.answers import Answer, Asker, read_answers
 
-_ANALYSIS = "sentences array<struct<start: int, end: int, sentence: string>>, language string"
+_ANALYSIS = (
+    "sentences array<struct<start: int, end: int, sentence: string>>, language string, "
+    "non_answer boolean"
+)
 
 
-def split_sentences(rows: DataFrame, backend: TextBackend, settings: Text) -> DataFrame:
-    """Add `sentences`, and `language` where that is not English."""
+def split_sentences(
+    rows: DataFrame, backend: TextBackend, settings: Text, ask: Asker | None = None
+) -> DataFrame:
+    """Add `sentences`, `non_answer`, and `language` where that is not English."""
 
     @F.pandas_udf(_ANALYSIS)  # type: ignore[call-overload]
     def analyse(texts: pd.Series, ends: pd.Series) -> pd.DataFrame:
-        found = list(map(whole, texts) if settings.split is False else map(split, texts, ends))
-        return pd.DataFrame(
-            {
-                "sentences": [[sentence._asdict() for sentence in each] for each in found],
-                "language": [other_language(" ".join(s.sentence for s in each)) for each in found],
-            }
-        )
+        found = read_answers(list(texts), ends, settings.split is not False, ask)
+        rows = [([sentence._asdict() for sentence in own], *rest) for own, *rest in found]
+        return pd.DataFrame(rows, columns=Answer._fields)
 
     usable = F.when(F.col("reason").isNull(), F.col("text")).otherwise("")
     analysed = backend.with_ends(spread(rows, rows.count(), "arg_id")).select(
         *rows.columns, analyse.asNondeterministic()(usable, "ends").alias("analysis")
     )
-    table = analysed.select(*rows.columns, "analysis.sentences", "analysis.language")
+    table = analysed.select(*rows.columns, "analysis.*")
     if settings.other_languages == "keep":
         return table
     foreign = F.concat(
@@ -54,5 +54,5 @@ def single_spaced(column: str) -> Column:
 
 
 def content() -> Column:
-    """An argument's text without its markup and boilerplate."""
+    """An argument's text without its markup."""
     return F.regexp_replace(F.array_join("sentences.sentence", " "), r"(?U)\s+", " ")

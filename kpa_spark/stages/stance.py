@@ -2,35 +2,37 @@
 
 import logging
 
+import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.io.small import small_table
 from kpa_spark.io.store import Store
 from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.form import CLAIM
 from kpa_spark.models.hub import fetch_base
 from kpa_spark.stages.partitions import apply_model
 from kpa_spark.stages.sentences import content
 from kpa_spark.stages.worker import Worker
-from kpa_spark.text.claims import is_claim
+from kpa_spark.text.claims import STANCE_CHARACTERS
 
 log = logging.getLogger(__name__)
-
-# About 400 tokens. A writer's side shows early, and the model reads no more than 512.
-_CHARACTERS_READ = 1800
 
 
 def infer_stance(
     arguments: DataFrame,
-    mode: str,
+    claims: list[str],
     model: ModelFolder,
     worker: Worker,
     store: Store,
     known: DataFrame | None = None,
 ) -> tuple[DataFrame, DataFrame | None]:
-    """Fill `stance` with pro, con or "", and add `stance_inferred`. Also gives the logits."""
+    """Fill `stance` with pro or con under the topics in `claims`, and else with "".
+
+    Adds `stance_inferred`, and also gives the logits.
+    """
     lacking = lacks_stance()
-    if not (claims := topics_to_infer(arguments, mode)):
+    if not claims:
         return arguments.fillna({"stance": ""}).withColumn("stance_inferred", F.lit(False)), None
 
     fetch_base(model.base)
@@ -38,7 +40,7 @@ def infer_stance(
         f"Missing stances were inferred by a model, in {len(claims):,} of the topics. "
         "--infer-stance never summarises them without sides."
     )
-    opening = F.when(lacking, F.lower(F.substring(content(), 1, _CHARACTERS_READ)))
+    opening = F.when(lacking, F.lower(F.substring(content(), 1, STANCE_CHARACTERS)))
     question = F.md5(F.to_json(F.struct("topic", "opening")))
     asked = arguments.withColumn("opening", opening).withColumn("question", question)
     wanted = small_table(arguments.sparkSession, [(topic,) for topic in claims], "topic string")
@@ -58,10 +60,21 @@ def infer_stance(
     return store("arguments", filled), sides
 
 
-def topics_to_infer(arguments: DataFrame, mode: str) -> list[str]:
-    rows = arguments.where(lacks_stance()).select("topic").distinct().collect()
-    topics = [row.topic for row in rows if row.topic]
-    return [t for t in topics if mode == "always" or (mode == "auto" and is_claim(t))]
+def topics_to_infer(
+    arguments: DataFrame, mode: str, form: ModelFolder, worker: Worker
+) -> list[str]:
+    """Of the topics that lack stances: all, none, or those that one can be for or against."""
+    if mode == "never":
+        return []
+    ask = worker.asker(form, CLAIM)
+
+    @F.pandas_udf("boolean")  # type: ignore[call-overload]
+    def is_claim(topics: pd.Series) -> pd.Series:
+        return pd.Series(ask(list(topics)) > 0)
+
+    topics = arguments.where(lacks_stance() & (F.col("topic") != "")).select("topic").distinct()
+    wanted = is_claim.asNondeterministic()("topic") if mode == "auto" else F.lit(True)
+    return [topic for topic, claim in topics.select("topic", wanted).collect() if claim]
 
 
 def lacks_stance() -> Column:

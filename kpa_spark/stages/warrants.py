@@ -4,6 +4,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,8 @@ from pyspark.sql import functions as F
 from kpa_spark.io.groups import GROUP, POINT
 from kpa_spark.io.small import small_table
 from kpa_spark.io.store import Store
-from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.folder import ModelFolder, open_model
+from kpa_spark.models.form import CLAIM
 from kpa_spark.models.warrant_candidates import shortlist
 from kpa_spark.models.warrant_scorer import describe_scorer
 from kpa_spark.stages.partitions import first_rows, spread
@@ -39,7 +41,7 @@ class WarrantFinder:
     offered: Sequence[tuple[str, str, str]]
     mine: bool
     scorer: ModelFolder
-    encoder: ModelFolder
+    form: ModelFolder
     worker: Worker
 
     def add_to(
@@ -74,10 +76,10 @@ class WarrantFinder:
         if self.mine:
             texts = texts.unionByName(_judging(sentences), allowMissingColumns=True)
         # Not `self`, with which the user's candidates would travel to every task.
-        encoder, worker = self.encoder, self.worker
+        form, worker = self.form, self.worker
         grouped = spread(texts, len(groups) * _ROWS_PER_GROUP, *GROUP).groupBy(*GROUP)
         return grouped.applyInPandas(
-            lambda group: _of_group(group, encoder, worker),
+            lambda group: _of_group(group, form, worker),
             ", ".join(f"{name} string" for name in _SHORTLISTED),
         )
 
@@ -102,7 +104,12 @@ def _judging(sentences: DataFrame) -> DataFrame:
     return drawn.select(*GROUP, "first.*")
 
 
-def _of_group(rows: pd.DataFrame, encoder: ModelFolder, worker: Worker) -> pd.DataFrame:
+@cache
+def _encoder() -> ModelFolder:
+    return open_model("debate_encoder", "encoder")
+
+
+def _of_group(rows: pd.DataFrame, form: ModelFolder, worker: Worker) -> pd.DataFrame:
     topic, stance = rows["topic"].iloc[0], rows["stance"].iloc[0]
     rows = rows.sort_values(["arg_id", "text"], na_position="first")
     points, others = rows[rows["key_point_id"].notna()], rows[rows["key_point_id"].isna()]
@@ -113,9 +120,11 @@ def _of_group(rows: pd.DataFrame, encoder: ModelFolder, worker: Worker) -> pd.Da
     if points.empty or not sources:
         return pd.DataFrame(columns=_SHORTLISTED)
 
-    claim, reasons, candidates = held_claim(topic, stance), list(points["text"]), list(sources)
+    claim = held_claim(topic, stance, worker.asker(form, CLAIM)([topic])[0] > 0)
+    reasons, candidates = list(points["text"]), list(sources)
     mined_from = [arg_id and text for arg_id, text in sources.values()]
-    encoders = (worker.encoder(encoder, sided) for sided in (True, False))
+    # The shortlist's limits are cosines of this encoder and of its base.
+    encoders = (worker.encoder(_encoder(), sided) for sided in (True, False))
     kept = np.argwhere(shortlist(topic, claim, reasons, candidates, mined_from, *encoders))
     ids = list(points["key_point_id"])
     return pd.DataFrame(

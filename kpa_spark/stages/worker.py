@@ -15,6 +15,7 @@ from pyspark.sql import functions as F
 from kpa_spark.config import Settings
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.form import ask
 from kpa_spark.models.judge import Judge
 from kpa_spark.models.matcher import Matcher
 
@@ -64,6 +65,10 @@ class Worker:
         from kpa_spark.models.secovarc import Secovarc
 
         return _load(Secovarc.load, folder, self.choose_device())
+
+    def asker(self, form: ModelFolder, question: str) -> Callable[[list[str]], np.ndarray]:
+        """The form model's logits for texts. It is loaded where, and if, it is first asked."""
+        return lambda texts: ask(self.cross_encoder(form), question, texts)
 
     def judge(self, topic: str, sided: bool, matcher: Matcher, scores_pairs: bool = True) -> Judge:
         folder = matcher.cross_encoder if scores_pairs else None

@@ -1,11 +1,13 @@
-"""Telling a topic that one can be for or against from a question or a subject, and negating it."""
+"""A topic as a claim that one side holds, and its negation."""
 
 import re
 
-from kpa_spark.text.lexicon import FINITE_VERBS, IMPERATIVES
-from kpa_spark.text.tokens import NEGATION, words
+from kpa_spark.text.lexicon import IMPERATIVES
+from kpa_spark.text.tokens import words
 
-_QUESTION_WORDS = frozenset("what how why which who whom where when whether".split())
+# About 400 tokens. A writer's side shows early, and the stance model reads no more than 512.
+STANCE_CHARACTERS = 1800
+
 _CLAIM_VERBS = frozenset(
     """
     brings bring causes creates makes harms hurts helps improves reduces increases leads promotes
@@ -29,35 +31,34 @@ _WHOLE = {"ca": "can", "wo": "will"}
 _CLAUSE_BEFORE = _CLAIM_VERBS | frozenset("that which who if when no nobody".split())
 
 
-def is_claim(topic: str) -> bool:
-    found = words(topic)
-    if len(found) < 2 or "?" in topic or found[0] in FINITE_VERBS or _QUESTION_WORDS & {*found[:3]}:
-        return False
-    if re.search(NEGATION, topic.lower().replace("\u2019", "'")):
-        return True
-    # A verb in last place is more often a noun, as in "Housing needs".
-    return found[0] in _MOTION_VERBS or bool({*found[1:-1]} & (FINITE_VERBS | _CLAIM_VERBS))
+def stance_opening(text: str) -> str:
+    return " ".join(text.split())[:STANCE_CHARACTERS]
 
 
-def held_claim(topic: str, stance: str) -> str:
-    """The topic as the side `stance`, pro or con, holds it."""
+def held_claim(topic: str, stance: str, is_claim: bool) -> str:
+    """The topic as the side `stance`, pro or con, holds it. The form model tells `is_claim`."""
     topic = topic.rstrip(". ")
     if topic.endswith("?"):
         return f"{topic} {'Yes' if stance == 'pro' else 'No'}"
-    if not is_claim(topic):
+    if not is_claim:
         return f"We should {'support' if stance == 'pro' else 'oppose'} {_within(topic)}"
     return topic if stance == "pro" else _negated(topic)
+
+
+def with_auxiliary_negated(claim: str) -> str | None:
+    """With a "not" added to its main verb or taken from it, if that is "is", "should" or such."""
+    verb = _AUXILIARY.search(claim)
+    # In "Zoos harm animals that are rare", the auxiliary is not the main verb.
+    if not verb or not _CLAUSE_BEFORE.isdisjoint(words(claim[: verb.start()])):
+        return None
+    plain = _WHOLE.get(verb["verb"].lower(), verb["verb"])
+    return claim[: verb.start()] + plain + ("" if verb["not"] else " not") + claim[verb.end() :]
 
 
 def _negated(claim: str) -> str:
     if words(claim)[0] in _MOTION_VERBS:
         return f"Do not {_within(claim)}"
-    verb = _AUXILIARY.search(claim)
-    # In "Zoos harm animals that are rare", the auxiliary is not the main verb.
-    if not verb or not _CLAUSE_BEFORE.isdisjoint(words(claim[: verb.start()])):
-        return f"It is not true that {_within(claim)}"
-    plain = _WHOLE.get(verb["verb"].lower(), verb["verb"])
-    return claim[: verb.start()] + plain + ("" if verb["not"] else " not") + claim[verb.end() :]
+    return with_auxiliary_negated(claim) or f"It is not true that {_within(claim)}"
 
 
 def _within(text: str) -> str:

@@ -1,4 +1,4 @@
-"""The closed word lists that the rules of splitting and wording share."""
+"""The closed word lists that splitting and the mining of warrants share."""
 
 FINITE_VERBS = frozenset(
     """

@@ -1,4 +1,4 @@
-"""Markup and mail boilerplate, blanked out so that every other character keeps its offset."""
+"""Markup, blanked out so that every other character keeps its offset."""
 
 import html
 import re
@@ -15,16 +15,7 @@ _BREAKS = re.compile(
     | <!--(?s:.{{0,5000}}?)-->
     | </?(?:{_BLOCK_TAGS})\b[^<>]{{0,500}}>
     | \[quote\b[^\]]{{0,100}}\](?s:.{{0,5000}}?)\[/quote\]
-    | ^[ \t]*(?:>|&gt;).*(?=\n(?s:.*?)^[ \t]*[^\s>&])      # a quotation that is answered below
-    | (?<=\n)On\ .{{5,120}}\ wrote:(?s:.*)
-    | (?<=\n)-{{2,}}\ ?(?:Original\ Message\ ?-*)?\r?\n(?s:.*)
-    | \bSent\ from\ my\ \w+(?:\ (?:phone|device|smartphone))?\.?
-    | (?:^|(?<=[.!?]\ ))[ \t]*
-      (?:(?:yours\ )?(?:sincerely|faithfully|truly)(?:\ yours)?|respectfully(?:\ submitted)?
-        |(?:(?:best|kind|warm)\ )?regards|best(?:\ wishes)?|cheers|thanks|thank\ you|signed)
-      (?:,?[ \t]*\r?\n(?:\s*(?-i:[A-Z0-9]\S*)(?:[ \t]+(?-i:[A-Z0-9]\S*)){{0,4}}(?<![.!?])$){{1,4}}
-        |,[ \t]*(?:(?-i:[A-Z])[\w.'-]*\ ?){{1,3}})
-      \s*\Z                                                  # a signature
+    | (?<=\n)-{{2,9}}\ ?Original\ Message\ ?-{{0,9}}\r?\n(?s:.*)      # a mail program's copy
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
@@ -36,16 +27,26 @@ _GAPS = re.compile(
     | \b(?:https?://|www\.)[^\s<>]*[^\s<>.,;:!?)]
     | \*{{2,3}} | (?<!\w)__|__(?!\w) | ~~ | `+
     | (?<![\w*])\*(?=\w) | (?<=[\w.!?])\*(?![\w*])
-    | ^[ \t]*(?:\#{{1,6}}[ \t]|>)
+    | ^[ \t]{{0,8}}\#{{1,6}}[ \t]
     | [\x00-\x08\x0e-\x1f\x7f\u200b\ufeff]
     """,
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
+)
+# Before a number, ">" means "over".
+QUOTED = re.compile(
+    rf"^(?P<mark>[ \t]{{0,8}}>(?![ {GAP}]{{0,4}}[\d$£€]))(?P<rest>.*)", re.MULTILINE
 )
 _ENTITY = re.compile(r"&(?:[a-zA-Z]{2,8}|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 
 
 def mask(text: str) -> str:
-    """A text as long as `text`: blank lines for block markup and boilerplate, GAP for the rest."""
+    """A text as long as `text`: blank lines for block markup, GAP for the rest.
+
+    Beside the writer's own lines, a quoted one keeps its ">" for the role model to see.
+    """
     text = _BREAKS.sub(lambda found: "\n" * len(found[0]), text)
     text = _GAPS.sub(lambda found: GAP * len(found[0]), text)
-    return _ENTITY.sub(lambda found: html.unescape(found[0]).ljust(len(found[0]), GAP), text)
+    text = _ENTITY.sub(lambda found: html.unescape(found[0]).ljust(len(found[0]), GAP), text)
+    if re.search(r"\w", QUOTED.sub("", text)):
+        return text
+    return QUOTED.sub(lambda found: GAP * len(found["mark"]) + found["rest"], text)

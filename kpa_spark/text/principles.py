@@ -3,8 +3,9 @@
 import re
 
 from kpa_spark.text.lexicon import PRONOUNS
+from kpa_spark.text.statements import statements
 from kpa_spark.text.tokens import stems, words
-from kpa_spark.text.wording import MAX_WORDS, wordings
+from kpa_spark.text.wording import MAX_WORDS
 
 # Spark filters by this too, so it keeps to what Python's and Java's patterns share.
 JUDGEMENT = (
@@ -39,9 +40,9 @@ def principles(sentence: str, topic: str) -> list[str]:
     """The sentence's clauses that pass a judgement, stand alone, and are not about the topic."""
     found = []
     for clause in _JOINT.split(" ".join(sentence.split())):
-        # The rules for key points let no text open with "it".
+        # No statement may open with "it".
         opening = impersonal[1] if (impersonal := _IMPERSONAL.match(clause)) else ""
-        for rest in wordings(clause[len(opening) :], topic)[:1]:
+        for rest in statements(clause[len(opening) :], topic)[:1]:
             if _is_general(text := opening + rest, topic):
                 found.append(text[0].upper() + text[1:])
     return found

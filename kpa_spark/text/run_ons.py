@@ -1,4 +1,7 @@
-"""Several points in one sentence: clauses strung together, lists, and sheer length."""
+"""Several points in one sentence: clauses strung together, lists, and sheer length.
+
+These rules stay because they are measured to help: about 0.01 of coding F1 on held-out surveys.
+"""
 
 import re
 from collections.abc import Iterator
@@ -26,9 +29,9 @@ _DEPENDENT = _CONDITIONS | frozenset(
 )
 
 
-def split_run_on(sentence: str) -> Iterator[Span]:
-    """The spans of the sentence's points."""
-    for start, end in _items(sentence) or _clauses(sentence):
+def split_run_on(sentence: str, whole: bool = False) -> Iterator[Span]:
+    """The spans of the sentence's points. One that is to stay `whole` is only cut for length."""
+    for start, end in [(0, len(sentence))] if whole else _items(sentence) or _clauses(sentence):
         yield from _bounded(sentence, start, end)
 
 

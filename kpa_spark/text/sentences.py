@@ -1,11 +1,14 @@
-"""From an argument's text to its sentences, each making one point."""
+"""From an argument's text to its sentences, each with its place.
+
+Only markup is removed. A greeting or a signature is a sentence, which the role model sets aside.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from kpa_spark.text.markup import GAP, mask
+from kpa_spark.text.markup import GAP, QUOTED, mask
 from kpa_spark.text.run_ons import split_run_on
 
 _ABBREVIATIONS = frozenset(
@@ -29,26 +32,6 @@ _LIST_MARK = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _LINE_END = re.compile(r"[\r\n]+")
-_GREETING = re.compile(
-    r"""\W*(?:
-        (?:dear|hi|hello|hey|greetings|good\ (?:morning|afternoon|evening|day))\b
-        (?:\ [\w.'/&-]+){0,6}?\s*(?:[,:!]|\.?\s*$)
-      | to\ whom\ it\ may\ concern\W*
-      | (?:to\ the\ )?(?:mr\.?\ |madam\ )?(?:mayor|city\ council|council\ members)\s*[,:]
-    )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_EMPTY_PHRASE = re.compile(
-    r"""\W*(?:
-        (?:many\ )?thank(?:s|\ you|\ u)(?:\ (?:so|very)\ much|\ again|\ in\ advance)?
-        (?:\ for\ (?:your\ (?:time|attention|consideration)(?:\ and\ \w+)?|listening|reading|asking
-          |(?:the|this)\ (?:survey|opportunity.*)))?
-      | sincerely | (?:(?:best|kind)\ )?regards | cheers | please | etc | n/?a | none | nothing
-      | no\ comments? | see(?:\ above)? | yes | no | ok(?:ay)? | p\.?s
-      | god\ bless | my\ name\ is(?:\ \S+){1,3}
-    )\W*""",
-    re.IGNORECASE | re.VERBOSE,
-)
 _EDGE = f" \t\r\n\xa0{GAP},;:-\u2013\u2014"
 
 
@@ -63,20 +46,24 @@ class Sentence(NamedTuple):
 def split(text: str, ends: Iterable[int] | None = None) -> list[Sentence]:
     """`ends` are the offsets at which another sentence detector ended a sentence, if one ran."""
     masked = _LIST_MARK.sub(lambda found: "\n" * max(len(found[0]), 1), mask(text))
-    stops = _full_stops(masked) if ends is None else ends
+    # A quoted line stays whole, so that all of it stands behind its mark.
+    quoted = {at for line in QUOTED.finditer(masked) for at in range(*line.span())}
+    stops = set(_full_stops(masked) if ends is None else ends) - quoted
     cuts = sorted({0, len(text), *stops, *_line_breaks(masked, text)})
     sentences = []
     for start, end in pairwise(cuts):
-        if greeting := _GREETING.match(masked[start:end].replace(GAP, " ")):
-            start += greeting.end()
-        for first, last in split_run_on(masked[start:end]):
+        for first, last in split_run_on(masked[start:end], start in quoted or end - 1 in quoted):
             piece = masked[start + first : start + last]
             offset = start + first + len(piece) - len(piece.lstrip(_EDGE + "."))
             piece = piece.lstrip(_EDGE + ".").rstrip(_EDGE)
             wording = piece.replace(GAP, "")
-            if re.search(r"[^\W\d_]{2}", wording) and not _EMPTY_PHRASE.fullmatch(wording):
+            if has_words(wording):
                 sentences.append(Sentence(offset, offset + len(piece), wording))
     return sentences
+
+
+def has_words(text: str) -> bool:
+    return bool(re.search(r"[^\W\d_]{2}", text))
 
 
 def whole(text: str) -> list[Sentence]:

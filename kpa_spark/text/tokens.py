@@ -53,6 +53,11 @@ def overlap(first: Set[str], second: Set[str]) -> float:
 
 def overlaps(rows: Sequence[Set[str]], columns: Sequence[Set[str]]) -> np.ndarray:
     """The `overlap` of each row with each column."""
+    smaller = np.minimum.outer(list(map(len, rows)), list(map(len, columns)))
+    return shared_stems(rows, columns) / smaller.clip(1)
+
+
+def shared_stems(rows: Sequence[Set[str]], columns: Sequence[Set[str]]) -> np.ndarray:
     holders = defaultdict(list)
     for number, column in enumerate(columns):
         for token in column:
@@ -62,4 +67,4 @@ def overlaps(rows: Sequence[Set[str]], columns: Sequence[Set[str]]) -> np.ndarra
     for counts, row in zip(shared, rows, strict=True):
         for token in places.keys() & row:
             counts[places[token]] += 1
-    return shared / np.minimum.outer(list(map(len, rows)), list(map(len, columns))).clip(1)
+    return shared

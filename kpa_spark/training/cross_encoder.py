@@ -39,9 +39,11 @@ def fit(
     rng, steps = random.Random(recipe.seed), []
     for _ in range(recipe.epochs):
         mixed = rng.sample(examples, len(examples))
-        steps += [
-            mixed[at : at + recipe.batch_size] for at in range(0, len(mixed), recipe.batch_size)
-        ]
+        if recipe.like_lengths:
+            mixed.sort(key=lambda example: len(example[0]) + len(example[1]))
+        size = recipe.batch_size
+        batches = [mixed[at : at + size] for at in range(0, len(mixed), size)]
+        steps += rng.sample(batches, len(batches)) if recipe.like_lengths else batches
     measure = mse_loss if recipe.loss == "regression" else binary_cross_entropy_with_logits
 
     def loss_of(batch: Sequence[Example]) -> torch.Tensor:

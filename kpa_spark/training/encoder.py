@@ -1,24 +1,46 @@
-"""Tune the sentence encoder so that an argument lies close to its key points."""
+"""Tune the sentence encoder so that a sentence lies close to its key points, and shows its role."""
 
+import logging
 import random
-from dataclasses import asdict, replace
+from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import torch
-from torch.nn.functional import binary_cross_entropy_with_logits, normalize
+from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
-from kpa_spark.models.batching import length_batches, pad
+from kpa_spark.io.groups import GROUP
+from kpa_spark.models.batching import pad
+from kpa_spark.models.blend import COSINE_SCALE
 from kpa_spark.models.encoder import Encoder
-from kpa_spark.models.folder import open_model
+from kpa_spark.models.folder import ROLES_HEAD, open_model
 from kpa_spark.models.network import load_base
+from kpa_spark.models.roles import ROLE_SCALE, ROLES, Roles
 from kpa_spark.models.vectors import without_topic
+from kpa_spark.training import augment
+from kpa_spark.training.calibration import calibrate_encoder
 from kpa_spark.training.loop import Training
-from kpa_spark.training.pairs import UNDECIDED, fit_blend, hold_out, with_cheap_signals
+from kpa_spark.training.pairs import UNDECIDED, hold_out
 from kpa_spark.training.recipe import Recipe
 from kpa_spark.training.weights import load_changes
 
-# The logit of a match is _SCALE * (cosine - _MIDPOINT).
-_SCALE, _MIDPOINT = 10.0, 0.5
+log = logging.getLogger(__name__)
+
+# The losses read a cosine as the logit COSINE_SCALE * (cosine - _MIDPOINT).
+_MIDPOINT = 0.42
+_NO_ROLE = -100
+
+
+class _Step(NamedTuple):
+    """Some sentences of one group, against that group's key points."""
+
+    topic: str
+    texts: list[str]
+    points: list[str]
+    # A row for each text and a column for each key point. NaN: the pair has no label.
+    labels: np.ndarray
+    roles: list[int]
 
 
 def train_encoder(pairs: pd.DataFrame, lessons: pd.DataFrame, training: Training) -> None:
@@ -28,60 +50,88 @@ def train_encoder(pairs: pd.DataFrame, lessons: pd.DataFrame, training: Training
     encoder = Encoder(model, recipe.base, replace(training.device, dtype=torch.float32))
     for name, parameter in model.named_parameters():
         parameter.requires_grad_(not name.startswith(("embeddings", "pooler")))
-    if recipe.start:
-        load_changes(model, open_model(recipe.start, "encoder"))
+    start = open_model(recipe.start, "encoder") if recipe.start else None
+    if taught["role"].notna().any() or (start and Roles.load(start).weight is not None):
+        size = (len(ROLES), model.config.hidden_size)
+        head = torch.nn.Parameter(torch.zeros(size, device=training.device.name))
+        model.register_parameter(ROLES_HEAD, head)
+    if start:
+        load_changes(model, start)
 
-    everything = pd.concat([taught, _completed(lessons)]) if len(lessons) else taught
-    training.optimise(model, _steps(everything, recipe), lambda step: _loss(encoder, step))
-    signals = with_cheap_signals(held_out, encoder)
-    training.finish(
-        model,
-        pruning=asdict(fit_blend(signals, ["cosine", "overlap"])),
-        blend=asdict(fit_blend(signals, ["cosine", "rival", "overlap"])),
-        calibrated_on=sorted(set(held_out["topic"])),
-        sided_only=bool((pairs["stance"] != "").all()),
-    )
+    steps = _steps(pd.concat([taught, _completed(lessons)]) if len(lessons) else taught, recipe)
+    training.optimise(model, steps, lambda step: _loss(encoder, step))
+    log.info("calibrate")
+    weight = getattr(model, ROLES_HEAD, None)
+    roles = Roles(None if weight is None else weight.detach().cpu().numpy())
+    with training.precision():
+        fitted = calibrate_encoder(held_out, encoder, roles)
+    training.finish(model, **fitted)
 
 
 def _completed(lessons: pd.DataFrame) -> pd.DataFrame:
     """A pair that was too far apart to be put to the teacher is taken as no match."""
-    group = ["topic", "stance"]
-    sided = lessons[lessons["stance"] != ""]
-    texts, points = (sided[[*group, name]].drop_duplicates() for name in ("text", "key_point"))
-    return texts.merge(points, on=group).merge(sided, how="left").fillna({"label": 0})
+    texts = lessons[[*GROUP, "text"]].drop_duplicates()
+    points = lessons[[*GROUP, "key_point", "reworded"]].drop_duplicates()
+    return texts.merge(points, on=GROUP).merge(lessons, how="left").fillna({"label": 0})
 
 
-def _steps(pairs: pd.DataFrame, recipe: Recipe) -> list[pd.DataFrame]:
-    """Each holds all pairs of `batch_size` arguments. Small groups share a step."""
-    rng = random.Random(recipe.seed)
-    table = pairs.reset_index(drop=True).fillna({"label": UNDECIDED})
-    groups: dict[tuple[str, str], list[pd.Index]] = {}
-    for (topic, stance, _), rows in table.groupby(["topic", "stance", "text"]).groups.items():
-        groups.setdefault((topic, stance), []).append(rows)
-    steps = []
-    for _ in range(recipe.epochs):
-        order = rng.sample(list(groups.values()), len(groups))
-        arguments = [rows for group in order for rows in rng.sample(group, len(group))]
-        epoch = [
-            table.loc[[row for rows in arguments[at : at + recipe.batch_size] for row in rows]]
-            for at in range(0, len(arguments), recipe.batch_size)
-        ]
-        steps += rng.sample(epoch, len(epoch))
+def _steps(pairs: pd.DataFrame, recipe: Recipe) -> list[_Step]:
+    rng, steps = random.Random(recipe.seed), []
+    pairs = pairs.fillna({"label": UNDECIDED})
+    for epoch in range(recipe.epochs):
+        seed = recipe.seed + epoch
+        tables = [pairs, augment.other_side(pairs, recipe.foils, seed)]
+        if recipe.augment:
+            made = augment.negations(pairs, seed), augment.roles(pairs, seed)
+            tables += [*made, augment.opposites(seed)]
+        groups = pd.concat(tables, ignore_index=True).groupby(GROUP)
+        own = [step for _, rows in groups for step in _of_group(rows, recipe.batch_size, rng)]
+        steps += rng.sample(own, len(own))
     return steps
 
 
-def _loss(encoder: Encoder, pairs: pd.DataFrame) -> torch.Tensor:
-    places, texts = pd.factorize(pairs[["topic", "text", "key_point"]].to_numpy().T.ravel())
-    tokens, owners = encoder.tokenizer.texts(list(texts))
-    batches = list(length_batches([len(ids) for ids in tokens["input_ids"]], 512))
-    pad_id, device = encoder.tokenizer.pad_id, encoder.device.name
-    windows = torch.cat([encoder.forward(pad(tokens, rows, pad_id, device)) for rows in batches])
-    order = torch.tensor([owners[row] for rows in batches for row in rows], device=device)
-    vectors = normalize(
-        windows.new_zeros(len(texts), windows.shape[1]).index_add(0, order, windows)
-    )
-    topic, text, point = vectors[torch.from_numpy(places)].unflatten(0, (3, -1))
-    topic = topic * torch.tensor((pairs["topic"] != "").to_numpy(), device=device)[:, None]
-    cosines = (without_topic(text, topic) * without_topic(point, topic)).sum(-1).float()
-    wanted = torch.tensor(pairs["label"].to_numpy(), dtype=torch.float32, device=device)
-    return binary_cross_entropy_with_logits(_SCALE * (cosines - _MIDPOINT), wanted)
+def _of_group(rows: pd.DataFrame, size: int, rng: random.Random) -> list[_Step]:
+    """A key point comes in either of its wordings, but never in that of one of the texts."""
+    labels = rows.groupby(["text", "key_point"])["label"].first().unstack()
+    reworded = dict(zip(rows["key_point"], rows["reworded"], strict=True))
+    roles = rows.groupby("text")["role"].first().reindex(rows["text"].unique())
+    order, count = rng.sample(list(roles.index), len(roles)), max(1, round(len(roles) / size))
+    steps = []
+    for texts in (order[at::count] for at in range(count)):
+        grid = labels.reindex(texts).dropna(axis=1, how="all")
+        points = [
+            point if reworded[point] in texts else rng.choice([point, reworded[point]])
+            for point in grid
+        ]
+        numbers = [ROLES.index(role) if role in ROLES else _NO_ROLE for role in roles[texts]]
+        steps.append(_Step(rows["topic"].iloc[0], texts, points, grid.to_numpy(float), numbers))
+    return steps
+
+
+def _loss(encoder: Encoder, step: _Step) -> torch.Tensor:
+    """Each pair on its own, the choice among a sentence's key points and "none", and its role."""
+    topic, *_ = vectors = _vectors(encoder, [step.topic, *step.texts, *step.points])
+    within = without_topic(vectors[1:], topic * bool(step.topic))
+    texts, points = within[: len(step.texts)], within[len(step.texts) :]
+    with torch.autocast(texts.device.type, enabled=False):
+        logits = COSINE_SCALE * (texts @ points.T - _MIDPOINT)
+        labels = logits.new_tensor(step.labels)
+        known, labels = ~labels.isnan(), labels.nan_to_num()
+        alone = binary_cross_entropy_with_logits(logits, labels, known.float(), reduction="sum")
+        none = (1 - labels.sum(dim=1, keepdim=True)).clamp_min(0)
+        choices = torch.cat([logits.masked_fill(~known, -1e4), torch.zeros_like(none)], dim=1)
+        wanted = normalize(torch.cat([labels, none], dim=1), p=1)
+        loss = alone / 2 + cross_entropy(choices, wanted, reduction="sum")
+        if (head := getattr(encoder.model, ROLES_HEAD, None)) is not None:
+            roles = torch.tensor(step.roles, device=texts.device)
+            loss = loss + cross_entropy(ROLE_SCALE * texts @ head.T, roles, reduction="sum")
+    return loss / len(texts)
+
+
+def _vectors(encoder: Encoder, texts: list[str]) -> torch.Tensor:
+    """As `encoder.embed`, in one batch and with gradients."""
+    tokens, owners = encoder.tokenizer.texts(texts)
+    rows = sorted(range(len(owners)), key=lambda row: len(tokens["input_ids"][row]))
+    windows = encoder.forward(pad(tokens, rows, encoder.tokenizer.pad_id, encoder.device.name))
+    places = torch.tensor([owners[row] for row in rows], device=windows.device)
+    return normalize(windows.new_zeros(len(texts), windows.shape[1]).index_add(0, places, windows))

@@ -9,12 +9,13 @@ from scipy.special import expit
 
 from kpa_spark.io.datasets import read_argq, read_perspectrum
 from kpa_spark.io.groups import GROUP
+from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.matcher import Matcher
 from kpa_spark.stages.rank import to_pandas
 from kpa_spark.stages.worker import Worker
 from kpa_spark.text.sentences import split
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
-from kpa_spark.training.pairs import among_top, hold_out, prompts, with_run_signals
+from kpa_spark.training.pairs import among_top, hold_out, prompts, with_signals
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +43,10 @@ def from_perspectrum(
     rows = read_perspectrum(spark, folder)
     rows = rows[~rows["topic"].str.contains(_DEV_SUBJECTS, case=False)]
     unseen = [*ARGKP_DEV_TOPICS, *set(hold_out(labelled)[1]["topic"])]
-    encoder, claims = Worker().encoder(teacher.encoder, sided=False), rows["topic"].unique()
+    encoder, claims = (
+        Encoder.load_untuned(teacher.encoder, Worker().choose_device()),
+        rows["topic"].unique(),
+    )
     nearness = (encoder.embed(list(claims)) @ encoder.embed(unseen).T).max(axis=1)
     rows = rows[rows["topic"].isin(claims[nearness < _SAME_SUBJECT])]
     rows = rows[rows.groupby(GROUP)["cluster"].transform("nunique") > 2]
@@ -59,7 +63,7 @@ def label(tables: list[pd.DataFrame], teacher: Matcher) -> pd.DataFrame:
     pairs = pd.concat(tables).drop_duplicates(ignore_index=True)
     pairs["arg_id"] = pairs.groupby([*GROUP, "text"]).ngroup()
     worker = Worker()
-    pairs = with_run_signals(pairs, teacher.encoder, worker.choose_device())
+    pairs = with_signals(pairs, teacher, worker.choose_device())
     doubtful = among_top(pairs, teacher.pruning, 3) & (teacher.pruning.probability(pairs) > _DOUBT)
     pairs = pairs[among_top(pairs, teacher.pruning, 2) | doubtful]
     scorer, logits = worker.cross_encoder(teacher.cross_encoder), []

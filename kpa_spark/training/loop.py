@@ -72,7 +72,7 @@ class Training:
 
     def finish(self, model: torch.nn.Module, **spec: Any) -> None:
         """`model.json` comes last, so a folder without it is unfinished."""
-        save_changes(model, self.out)
+        save_changes(model, self.recipe.base, self.out)
         write_trained_spec(self.out, self.recipe, **spec)
         self.checkpoint.remove()
 

@@ -1,51 +1,55 @@
 """Labelled pairs as the matchers learn from them.
 
-A table of pairs has the columns `topic, stance, arg_id, text, key_point_id, key_point, label`. An
-undecided pair's label is NaN.
+A table of pairs has the columns `topic, stance, arg_id, text, key_point_id, key_point, label`, and
+`source, reworded, role` as `read_training_pairs` gives them. An undecided pair's label is NaN.
 """
 
 import hashlib
 import logging
+from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from sklearn.linear_model import LogisticRegression
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.blend import Blend, rivals
+from kpa_spark.io.groups import GROUP
+from kpa_spark.models.blend import Blend
 from kpa_spark.models.device import Device
 from kpa_spark.models.encoder import Encoder
-from kpa_spark.models.folder import ModelFolder
-from kpa_spark.models.matcher import prompt
-from kpa_spark.text.tokens import overlap, stems
+from kpa_spark.models.matcher import Matcher, prompt
+from kpa_spark.models.roles import Roles
+from kpa_spark.text.signals import Texts, word_signals
 
 log = logging.getLogger(__name__)
+
+# As `Matcher.rivals`.
+Rivals = Callable[[np.ndarray, bool], np.ndarray]
 
 # Annotators disagreed on an undecided pair, so it is worth part of a match.
 UNDECIDED = 0.35
 _PARTS = 6
 # A blend that is fitted on fewer matches or non-matches is noise.
 _LEAST_OF_EACH = 5
-# With fewer pairs, an earlier blend is only shifted and scaled.
-_ENOUGH_FOR_WEIGHTS = 1000
 
 
 def in_held_out_sixth(values: pd.Series) -> pd.Series:
     """Whether each value is among a sixth of the distinct ones, which their text alone chooses."""
     units = sorted(set(values), key=lambda text: hashlib.sha256(text.encode()).digest())
-    return values.isin(units[: max(1, len(units) // _PARTS)])
+    return values.isin(units[: max(1, round(len(units) / _PARTS))])
 
 
 def hold_out(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pairs to train on, and those of a sixth of the topics to calibrate on."""
-    unit = "topic" if pairs["topic"].nunique() > 1 else "text"
+    unit = "topic" if pairs.groupby("source")["topic"].nunique().min() > 1 else "text"
     if unit == "text":
         log.warning(
-            "The labels are on one topic, so scores are calibrated on a sixth of its arguments. "
+            "A set of labels is on one topic, so scores are calibrated on a sixth of the texts. "
             "On other topics they will be too sure."
         )
     ordered = pairs.sort_values(["topic", "stance", "arg_id", "key_point_id"], ignore_index=True)
-    held = in_held_out_sixth(ordered[unit])
+    # Each data set gives its part. A topic that two of them have is held out of both.
+    chosen = ordered.groupby("source")[unit].transform(in_held_out_sixth)
+    held = ordered[unit].isin(ordered[unit][chosen])
     for part, name in ((ordered[~held], "train"), (ordered[held], "calibrate")):
         matches, others = (part["label"] > 0.5).sum(), (part["label"] <= 0.5).sum()
         if min(matches, others) < _LEAST_OF_EACH:
@@ -56,55 +60,52 @@ def hold_out(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return ordered[~held], ordered[held]
 
 
-def with_cheap_signals(pairs: pd.DataFrame, encoder: Encoder) -> pd.DataFrame:
-    """Add `cosine`, `rival` and `overlap`."""
-    parts = []
-    for (topic, stance), rows in pairs.groupby(["topic", "stance"]):
-        row, texts = pd.factorize(rows["text"])
-        column, points = pd.factorize(rows["key_point"])
-        vectors = encoder.embed_within(str(topic), [*texts, *points])
-        cosines = vectors[: len(texts)] @ vectors[len(texts) :].T
-        rival = rivals(cosines, bool(stance))
-        parts.append(rows.assign(cosine=cosines[row, column], rival=rival[row, column]))
-    shared = map(overlap, pairs["text"].map(stems), pairs["key_point"].map(stems))
-    return pd.concat(parts).loc[pairs.index].assign(overlap=list(shared))
-
-
-def with_run_signals(pairs: pd.DataFrame, folder: ModelFolder, device: Device) -> pd.DataFrame:
-    """The cheap signals as a run gets them, whose encoder depends on whether there are sides."""
-    return pd.concat(
-        with_cheap_signals(rows, Encoder.loader(folder, bool(sided))(folder, device))
+def with_signals(pairs: pd.DataFrame, matcher: Matcher, device: Device) -> pd.DataFrame:
+    """With the signals that a run of this matcher gets."""
+    parts = (
+        encoder_signals(
+            rows,
+            Encoder.loader(matcher.encoder, bool(sided))(matcher.encoder, device),
+            matcher.roles,
+        )
         for sided, rows in pairs.groupby(pairs["stance"] != "")
     )
+    return with_rivals(pd.concat(parts), matcher.rivals)
+
+
+def encoder_signals(pairs: pd.DataFrame, encoder: Encoder, roles: Roles) -> pd.DataFrame:
+    """Add `cosine`, `overlap`, `denial`, and each text's `found_role` and chance of a `point`."""
+    parts = []
+    for (topic, _), rows in pairs.groupby(GROUP):
+        row, texts = pd.factorize(rows["text"])
+        column, points = pd.factorize(rows["key_point"])
+        own, theirs = np.split(encoder.embed_within(str(topic), [*texts, *points]), [len(texts)])
+        grids = word_signals(Texts.of(list(texts)), Texts.of(list(points)))
+        grids["cosine"] = own @ theirs.T
+        rows = rows.assign(**{name: grid[row, column] for name, grid in grids.items()})
+        parts.append(rows.assign(found_role=roles.of(own)[row], point=roles.point(own)[row, 0]))
+    return pd.concat(parts)
+
+
+def with_rivals(pairs: pd.DataFrame, rivals: Rivals) -> pd.DataFrame:
+    """Add `rival`, from each text's cosines with the key points that it is paired with."""
+    parts = []
+    for (_, stance), rows in pairs.groupby(GROUP):
+        row, column = (pd.factorize(rows[name])[0] for name in ("text", "key_point"))
+        cosines = np.zeros((row.max() + 1, column.max() + 1))
+        cosines[row, column] = rows["cosine"]
+        parts.append(rows.assign(rival=rivals(cosines, bool(stance))[row, column]))
+    return pd.concat(parts)
 
 
 def prompts(pairs: pd.DataFrame, with_topic: bool) -> list[str]:
     """The second text of each pair, as a cross-encoder reads it."""
-    sided = (pairs["stance"] != "") & with_topic
-    return list(map(prompt, pairs["key_point"], pairs["topic"], sided))
+    points = list(pairs["key_point"])
+    return list(map(prompt, points, pairs["topic"])) if with_topic else points
 
 
 def among_top(pairs: pd.DataFrame, blend: Blend, count: int) -> pd.Series:
-    """Whether each pair is one of its argument's best `count`."""
-    scores = pd.Series(blend.logit(pairs), index=pairs.index)
-    return scores.groupby(pairs["arg_id"]).rank(ascending=False, method="first") <= count
-
-
-def fit_blend(pairs: pd.DataFrame, signals: list[str], earlier: Blend | None = None) -> Blend:
-    """Logistic regression. Overlap is dropped where it comes out against a match, as noise."""
-    if earlier and len(pairs) < _ENOUGH_FOR_WEIGHTS:
-        shift = fit_blend(pairs.assign(earlier=earlier.logit(pairs)), ["earlier"])
-        scale = shift.weights["earlier"]
-        weights = {name: round(scale * weight, 4) for name, weight in earlier.weights.items()}
-        return Blend(round(shift.bias + scale * earlier.bias, 4), weights)
-    target = pairs["label"].fillna(UNDECIDED).to_numpy()
-    # Each row counts once as a match and once as none, weighted, which fits a soft target.
-    fitted = LogisticRegression(C=10).fit(
-        np.tile(pairs[signals].to_numpy(), (2, 1)),
-        np.repeat([1, 0], len(pairs)),
-        sample_weight=np.concatenate([target, 1 - target]),
-    )
-    weights = {name: round(float(w), 4) for name, w in zip(signals, fitted.coef_[0], strict=True)}
-    if weights.get("overlap", 0) < 0:
-        return fit_blend(pairs, [name for name in signals if name != "overlap"])
-    return Blend(round(float(fitted.intercept_[0]), 4), weights)
+    """Whether each pair is one of its sentence's best `count`."""
+    scores = pd.Series(np.asarray(blend.logit(pairs)), index=pairs.index)
+    places = scores.groupby([pairs["arg_id"], pairs["text"]]).rank(ascending=False, method="first")
+    return places <= count

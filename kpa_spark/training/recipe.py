@@ -15,9 +15,9 @@ _SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
-    kind: Literal["encoder", "cross-encoder", "stance", "quality", "warrant-cross-encoder"] = (
-        "cross-encoder"
-    )
+    kind: Literal[
+        "encoder", "cross-encoder", "form", "stance", "quality", "warrant-cross-encoder"
+    ] = "cross-encoder"
     base: str = "FacebookAI/roberta-base"
     epochs: int = Field(default=1, ge=1)
     learning_rate: float = Field(default=2e-4, gt=0)
@@ -28,6 +28,10 @@ class Recipe(BaseModel):
     seed: int = Field(default=0, ge=0, lt=2**31)
     # An encoder or cross-encoder to go on from, by name or folder. Its base replaces `base`.
     start: str | None = None
+    # Hard negatives: the share of sentences that also meet key points of the other side.
+    foils: float = Field(default=0.15, ge=0, le=1)
+    # Adds negated key points, reported views and boilerplate; see `augment.py`.
+    augment: bool = False
 
     # The rest steers cross-encoders alone.
     tune: Literal["adapter", "everything"] = "adapter"
@@ -37,9 +41,13 @@ class Recipe(BaseModel):
     # Non-matches count only among an argument's closest key points, as after pruning. 0: all do.
     closest: int = Field(default=2, ge=0)
     undecided: Literal["soft", "skip"] = "soft"
-    # The share of arguments that also get a key point from the other side, or from another topic.
-    foils: float = Field(default=0.15, ge=0, le=1)
+    # A random part of the pairs, where all would take too long. 0 stands for all.
+    most_pairs: int = Field(default=0, ge=0)
+    # The cascade's band is fitted to hold no more pairs than this for each sentence.
+    pairs_read: float = Field(default=0.55, gt=0)
     with_topic: bool = False
+    # Batches of texts of like length, for a base other than BERT or RoBERTa, which is padded.
+    like_lengths: bool = False
     match_copies: int = Field(default=1, ge=1)
     # Without this no topic is held out, and the model's own output is the score.
     calibrate: bool = True
@@ -85,16 +93,42 @@ class SecovarcRecipe(BaseModel):
 
 RECIPES: dict[str, Recipe | SecovarcRecipe] = {
     "own": Recipe(
-        start="roberta", epochs=3, learning_rate=1e-4, closest=0, foils=0.0, with_topic=True
+        start="roberta",
+        epochs=3,
+        learning_rate=1e-4,
+        top_layers=8,
+        closest=0,
+        foils=0.0,
+        with_topic=True,
     ),
-    "encoder": Recipe(kind="encoder", base=_SMALL, epochs=3, learning_rate=5e-5, batch_size=24),
-    "roberta": Recipe(learning_rate=2.5e-4, with_topic=True),
+    "encoder": Recipe(
+        kind="encoder",
+        base=_SMALL,
+        epochs=2,
+        learning_rate=8e-5,
+        batch_size=36,
+        foils=0.05,
+        augment=True,
+    ),
+    "roberta": Recipe(
+        learning_rate=2.5e-4,
+        top_layers=8,
+        with_topic=True,
+        augment=True,
+        foils=0.04,
+        most_pairs=24_000,
+    ),
     "large": Recipe(
         base="FacebookAI/roberta-large-mnli", learning_rate=2.5e-4, top_layers=12, with_topic=True
     ),
     "stance": Recipe(
-        kind="stance", base="cross-encoder/nli-deberta-v3-xsmall", learning_rate=5e-4, batch_size=32
+        kind="stance",
+        base="cross-encoder/nli-deberta-v3-xsmall",
+        learning_rate=5e-4,
+        batch_size=32,
+        like_lengths=True,
     ),
+    "form": Recipe(kind="form", base=_SMALL, epochs=2, learning_rate=1e-3, batch_size=64),
     "quality": Recipe(kind="quality", base=_SMALL, learning_rate=1e-3, batch_size=32),
     "secovarc": SecovarcRecipe(),
     "warrant-roberta": Recipe(

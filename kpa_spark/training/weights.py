@@ -9,10 +9,12 @@ from safetensors.torch import load_file, save
 from torch.nn.functional import linear
 
 from kpa_spark.errors import InputError
+from kpa_spark.models.bare import usual_name
 from kpa_spark.models.folder import WEIGHTS_FILE, ModelFolder
-from kpa_spark.models.network import LORA_UP
+from kpa_spark.models.network import LEVELS, LORA_UP, STEPS, base_tensors, merge
 
 _RANK, _SCALE = 16, 2
+_WHOLE_MATRIX = re.compile(r"\.layer\.\d+\..*(?:query|key|value|dense)\.weight$")
 
 
 class _Adapted(torch.nn.Module):
@@ -58,26 +60,36 @@ def is_entailment_model(config: Any) -> bool:
     return {name.lower() for name in config.label2id} == {"entailment", "neutral", "contradiction"}
 
 
-def save_changes(model: torch.nn.Module, out: Path) -> None:
-    changes = {
-        name: (parameter.detach() * _scale(name)).to("cpu", torch.float16)
-        for name, parameter in _trained(model).items()
-    }
+def save_changes(model: torch.nn.Module, base: str, out: Path) -> None:
+    trained = {name: tensor.detach().cpu() for name, tensor in _trained(model).items()}
+    tuned = [name for name in trained if _WHOLE_MATRIX.search(name)]
+    before = base_tensors(base) if tuned else {}
+    changes: dict[str, torch.Tensor] = {}
+    for name, tensor in trained.items():
+        if name in tuned and usual_name(name) in before:
+            change = tensor - before[usual_name(name)]
+            steps = change.abs().amax(dim=1, keepdim=True).clamp_min(1e-12) / 127
+            changes |= {name + LEVELS: (change / steps).round().to(torch.int8), name + STEPS: steps}
+        else:
+            changes[name] = (tensor * _scale(name)).half()
     # save_file would make it unreadable to the other users that executors run as.
     (out / WEIGHTS_FILE).write_bytes(save(changes))
 
 
 @torch.no_grad()
 def load_changes(model: torch.nn.Module, start: ModelFolder) -> None:
-    """Go on from a trained model."""
-    parameters = _trained(model)
-    for name, tensor in load_file(start.path / WEIGHTS_FILE).items():
-        if name not in parameters:
+    """Go on from a trained model. `model` holds its base's weights."""
+    parameters, stored = _trained(model), load_file(start.path / WEIGHTS_FILE)
+    for name, tensor in stored.items():
+        own = name.removesuffix(LEVELS).removesuffix(STEPS)
+        if own not in parameters:
             raise InputError(
                 f"The model in {start.path} was trained in other layers than this recipe trains. "
                 "Use a recipe with the tune and top_layers of its model.json."
             )
-        parameters[name].copy_(tensor.float() / _scale(name))
+        if own == name:
+            parameters[name].copy_(tensor.float() / _scale(name))
+    merge(parameters, {name: stored[name] for name in stored.keys() - parameters.keys()})
 
 
 def _trained(model: torch.nn.Module) -> dict[str, torch.nn.Parameter]:

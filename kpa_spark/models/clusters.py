@@ -1,0 +1,124 @@
+"""Sentences that make the same point, found from their vectors alone."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+# So many sentences stand for a cluster. More match no better, on held-out groups.
+EXAMPLES = 5
+_SEARCHED_FOR_EXAMPLES = 200
+# The centre of more sentences has less noise, so large clusters would all look alike. Their centres
+# are therefore compared as those of at most so many.
+_STEADY = 8
+
+
+@dataclass(frozen=True)
+class Grain:
+    """How finely points are told apart. `kpa train encoder` fits one for each granularity."""
+
+    # Sentences join while the mean cosine between two clusters is above this.
+    cosine: float
+    # Then clusters merge while the cosine between their centres is above this.
+    same: float
+    # A point needs this many votes for each root of the sample's writers.
+    support: float
+
+    def supports(self, members: np.ndarray, sample: "Sample") -> bool:
+        needed = self.support * sample.votes.sum() ** 0.5
+        return sample.writers(members) > 1 and sample.votes[members].sum() >= needed
+
+
+@dataclass(frozen=True)
+class Sample:
+    sentences: list[str]
+    vectors: np.ndarray
+    # How many distinct texts hold each sentence, and the id of one of them.
+    weights: np.ndarray
+    arg_ids: np.ndarray
+
+    @cached_property
+    def votes(self) -> np.ndarray:
+        """A writer has one, spread over their sentences, so that asides make no key point."""
+        _, owners, sentences = np.unique(self.arg_ids, return_inverse=True, return_counts=True)
+        return self.weights / sentences[owners]
+
+    def part(self, rows: np.ndarray) -> "Sample":
+        texts = [self.sentences[row] for row in rows]
+        return Sample(texts, self.vectors[rows], self.weights[rows], self.arg_ids[rows])
+
+    def centre(self, members: np.ndarray) -> np.ndarray:
+        return unit(self.weights[members] @ self.vectors[members])
+
+    def central_first(self, members: np.ndarray) -> np.ndarray:
+        return members[np.argsort(-self.vectors[members] @ self.centre(members), kind="stable")]
+
+    def writers(self, members: np.ndarray) -> int:
+        """One who says a thing in five sentences counts once."""
+        return len(set(self.arg_ids[members])) + int((self.weights[members] - 1).sum())
+
+
+def unit(vector: np.ndarray) -> np.ndarray:
+    return vector / max(float(np.linalg.norm(vector)), 1e-9)
+
+
+def cluster(sample: Sample, rows: np.ndarray, grain: Grain, fewest: int = 0) -> list[np.ndarray]:
+    """The members of each cluster of `rows`, that with most writers first."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    if len(rows) < 2:
+        return [rows] * len(rows)
+    distances = 1 - sample.vectors[rows] @ sample.vectors[rows].T
+    tree = linkage(distances[np.triu(np.ones(distances.shape, bool), 1)].clip(0), "average")
+    labels = fcluster(tree, 1 - grain.cosine, "distance")
+    if labels.max() < fewest:
+        labels = fcluster(tree, fewest, "maxclust")
+    found = _merged([rows[labels == label] for label in np.unique(labels)], sample, grain, fewest)
+    return sorted(found, key=lambda members: -sample.writers(members))
+
+
+def examples_of(members: np.ndarray, sample: Sample) -> list[int]:
+    """A few members whose mean lies closest to the cluster's centre, chosen one by one."""
+    centre, left = sample.centre(members), sample.central_first(members)[:_SEARCHED_FOR_EXAMPLES]
+    chosen: list[int] = []
+    while len(left) and len(chosen) < EXAMPLES:
+        sums = sample.vectors[chosen].sum(axis=0) + sample.vectors[left]
+        best = (sums @ centre / np.linalg.norm(sums, axis=1).clip(1e-9)).argmax()
+        chosen.append(int(left[best]))
+        left = np.delete(left, best)
+    return chosen
+
+
+def point_vector(wording: np.ndarray, examples: np.ndarray, reach: float) -> np.ndarray:
+    """A key point lies midway between its wording and the mean of its examples, if it has any.
+
+    Such a mean is closer to every sentence than a wording is, so `reach` shortens it again.
+    """
+    return reach * unit(wording + unit(examples.sum(axis=0))) if len(examples) else wording
+
+
+def _merged(
+    clusters: list[np.ndarray], sample: Sample, grain: Grain, fewest: int
+) -> list[np.ndarray]:
+    """Average linkage parts a point that is made in varied words. Its parts' centres show that."""
+    alone = [members for members in clusters if len(members) < 2]
+    if not (clusters := [members for members in clusters if len(members) > 1]):
+        return alone
+    centres = np.array([_steady_centre(sample.vectors[members]) for members in clusters])
+    alike = centres @ centres.T
+    np.fill_diagonal(alike, -1)
+    left = np.ones(len(clusters), dtype=bool)
+    while alike.max() > grain.same and left.sum() > fewest:
+        stays, joins = divmod(int(alike.argmax()), len(alike))
+        clusters[stays], left[joins] = np.concatenate([clusters[stays], clusters[joins]]), False
+        centres[stays] = _steady_centre(sample.vectors[clusters[stays]])
+        alike[stays] = alike[:, stays] = np.where(left, centres @ centres[stays], -1)
+        alike[joins] = alike[:, joins] = alike[stays, stays] = -1
+    return [members for members, kept in zip(clusters, left, strict=True) if kept] + alone
+
+
+def _steady_centre(vectors: np.ndarray) -> np.ndarray:
+    """Their mean, over the length that the mean of at most `_STEADY` of them would have."""
+    mean, size, steady = vectors.mean(axis=0), len(vectors), min(len(vectors), _STEADY)
+    within = (size * mean @ mean - 1) / (size - 1)
+    return mean / max((1 + (steady - 1) * within) / steady, 1e-9) ** 0.5

@@ -1,0 +1,132 @@
+"""Train the form model, on model-written lists and the texts and key points of coded sets."""
+
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from kpa_spark.io.groups import GROUP
+from kpa_spark.models.device import Device
+from kpa_spark.models.encoder import Encoder
+from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.form import CLAIM, KEY_POINT, LONGEST_NON_ANSWER, NON_ANSWER
+from kpa_spark.models.judge import Judge
+from kpa_spark.models.matcher import encoder_matcher
+from kpa_spark.models.naming import Namer
+from kpa_spark.models.roles import NO_POINT
+from kpa_spark.text.lexicon import PRONOUNS
+from kpa_spark.text.tokens import STOP_WORDS, overlap, stems, words
+from kpa_spark.text.wording import stretches, trimmed
+from kpa_spark.training import written
+from kpa_spark.training.cross_encoder import Example, fit
+from kpa_spark.training.grains import coded_groups
+from kpa_spark.training.loop import Training
+from kpa_spark.training.pairs import hold_out
+
+# Each written text comes once with each ending, which also weighs it against the drawn ones.
+_ENDINGS = ("", "", ".", "!")
+_LONGEST_PLAIN = 9
+# Words of an anecdote, or of several points.
+_PERSONAL = frozenset("i me my he she his her them and but because".split())
+_WORTHS = (0.005, 0.01, 0.015, 0.02, 0.03, 0.045, 0.07)
+_NOISE = 0.01
+
+
+def train_form(pairs: pd.DataFrame, encoder: ModelFolder, training: Training) -> None:
+    rng, (taught, held_out) = random.Random(training.recipe.seed), hold_out(pairs)
+    texts = taught.drop_duplicates([*GROUP, "text"])
+    points = sorted({*taught["key_point"], *taught["reworded"]})
+    examples = [
+        *_non_answers(texts, points, rng),
+        *_claims(texts, points, rng),
+        *_key_points(taught, points, rng),
+    ]
+    scorer = fit(examples, training)
+    with training.precision():
+        worth = _fit_worth(held_out, Namer(scorer, np.median(_WORTHS)), encoder, training.device)
+    training.finish(scorer.model, worth=worth)
+
+
+def _fit_worth(held_out: pd.DataFrame, namer: Namer, folder: ModelFolder, device: Device) -> float:
+    """The worth at which the sentences of a coded key point get the name most like the coders'."""
+    encoder, totals = Encoder.load(folder, device), np.zeros(len(_WORTHS))
+    for group in coded_groups(held_out, encoder):
+        judge = Judge(group.topic, True, encoder_matcher(folder), encoder, None)
+        clusters = [np.flatnonzero(column) for column in group.makes.T]
+        points = group.points[["key_point", "reworded"]].to_numpy()
+        for members, wordings in zip(clusters, points, strict=True):
+            if len(members) > 2 and (found := namer.candidates([members], group.sample, judge)[0]):
+                names = (max(found, key=replace(namer, worth=worth).merit) for worth in _WORTHS)
+                totals += [_likeness(name.wording, list(wordings), judge) for name in names]
+    # Of the worths that do as well as the best, that which gives the plainest wordings.
+    return _WORTHS[np.flatnonzero(totals >= totals.max() - _NOISE * abs(totals.max()))[-1]]
+
+
+def _likeness(name: str, wordings: list[str], judge: Judge) -> float:
+    """In meaning and in words. The words count against a name that is right but rambles."""
+    own = stems(name)
+    shared = max(
+        2 * len(own & other) / max(1, len(own) + len(other)) for other in map(stems, wordings)
+    )
+    return float((judge.vectors(wordings) @ judge.vectors([name])[0]).max()) + shared
+
+
+def _non_answers(texts: pd.DataFrame, points: list[str], rng: random.Random) -> list[Example]:
+    # Among a survey's sentences without a point are non-answers. In a debate they are outcries.
+    answers = texts["text"][(texts["role"] != NO_POINT) | (texts["stance"] != "")]
+    short = [text for text in answers if len(words(text)) <= LONGEST_NON_ANSWER]
+    # Nearly any word that says something can be a whole answer.
+    single = sorted(
+        {word for text in points for word in words(text) if word.isalpha()} - STOP_WORDS
+    )
+    drawn = [*_some(short, 1200, rng), *_some(points, 200, rng), *_some(single, 900, rng)]
+    listed = {tuple(words(text)) for text in written.lines("non_answers")}
+    real = [*_written("short_answers"), *(t for t in drawn if tuple(words(t)) not in listed)]
+    return _examples(NON_ANSWER, _written("non_answers"), real)
+
+
+def _claims(texts: pd.DataFrame, points: list[str], rng: random.Random) -> list[Example]:
+    topics = texts[texts["topic"] != ""].drop_duplicates("topic")
+    sided = topics["stance"] != ""
+    claims = [*_written("claims"), *topics["topic"][sided], *_some(points, 400, rng)]
+    return _examples(CLAIM, claims, [*_written("subjects"), *topics["topic"][~sided]])
+
+
+def _key_points(pairs: pd.DataFrame, points: list[str], rng: random.Random) -> list[Example]:
+    """Key points and writers' plain statements of them, against other or cut-off stretches."""
+    matches = pairs[pairs["label"] == 1].drop_duplicates("text", keep=False)
+    plain = [
+        trimmed(text)
+        for text, point in zip(matches["text"], matches["key_point"], strict=True)
+        if 3 <= len(words(text)) <= _LONGEST_PLAIN and overlap(stems(text), stems(point)) >= 0.5
+    ]
+    short = [*written.lines("claims"), *written.table("opposites").to_numpy().ravel()]
+    whole = [trimmed(text) for text in [*_some(points, 2000, rng), *plain, *short]]
+    whole = [text for text in whole if _stands_alone(text)]
+    texts = _some(sorted(set(pairs["text"])), 3000, rng)
+    offered = [rng.choice(found) for text in texts if (found := stretches(text))]
+    cut = []
+    for point in _some([point for point in whole if len(point.split()) > 3], 500, rng):
+        parts = point.split()
+        at = rng.randrange(2, len(parts) - 1)
+        cut.append(" ".join(rng.choice([parts[:at], parts[at:]])))
+    return _examples(KEY_POINT, whole, [*sorted(set(offered) - set(whole)), *cut])
+
+
+def _stands_alone(text: str) -> bool:
+    found = words(text)
+    return PRONOUNS.isdisjoint(found[:1]) and _PERSONAL.isdisjoint(found) and "?" not in text
+
+
+def _written(name: str) -> list[str]:
+    return [text.rstrip(".") + ending for text in written.lines(name) for ending in _ENDINGS]
+
+
+def _some(texts: Sequence[str], most: int, rng: random.Random) -> list[str]:
+    return rng.sample(texts, min(most, len(texts)))
+
+
+def _examples(question: str, yes: Iterable[str], no: Iterable[str]) -> list[Example]:
+    return [(text, question, label) for label, texts in ((1.0, yes), (0.0, no)) for text in texts]
