@@ -16,8 +16,8 @@ from kpa_spark.models.folder import WEIGHTS_FILE, open_model
 
 # A little under what was measured, since rounding differs between CPUs.
 FLOORS = {
-    "fast": {"coding_f1": 0.0, "summary_f1": 0.0},
-    "balanced": {"coding_f1": 0.0, "summary_f1": 0.0},
+    "fast": {"coding_f1": 0.575, "summary_f1": 0.465},
+    "balanced": {"coding_f1": 0.585, "summary_f1": 0.47},
 }
 ARGUMENTS_PER_GROUP = 50
 
@@ -37,7 +37,6 @@ def sets(spark, data):
 
 def below(floors, spark, sets, **settings):
     means = measure_sets(spark, sets, load_settings(None, settings)).mean()
-    print(means)
     return {name: means[name] for name, floor in floors.items() if means[name] < floor}
 
 

@@ -93,7 +93,7 @@ def test_a_denied_or_reported_view_is_no_match(name, point, makes, does_not):
         ("Dear Councillor Rossi,", NO_POINT),
         ("Best wishes, Bo", NO_POINT),
         ("> Cars are fine", OPPOSING),
-        ("Drivers keep claiming that cars are fine.", OPPOSING),
+        ("Some people claim that cars are fine.", OPPOSING),
     ],
 )
 def test_roles(sentence, role):

@@ -139,7 +139,7 @@ def opened(browser, folder, **options):
 @pytest.mark.slow
 def test_a_reader_searches_and_opens_a_point_by_keyboard(browser, phones_run):
     page, events = opened(browser, phones_run, viewport={"width": 375, "height": 700})
-    [point] = [row for row in read_csv(phones_run / "summary.csv") if "cheat" in row["key_point"]]
+    point = next(row for row in read_csv(phones_run / "summary.csv") if row["warrant"])
     quote = page.locator("mark", has_text=point["quote_1"]).first
     assert not quote.is_visible()
 

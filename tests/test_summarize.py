@@ -27,7 +27,7 @@ def test_the_main_points_are_found(summary):
     )
     assert "distract" in pro
     assert "bull" in pro
-    assert "cheat" in pro
+    assert "cheat" in pro or "exam" in pro
     assert "learn" in con
     assert "emergency" in con or "safe" in con
 

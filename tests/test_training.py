@@ -168,7 +168,7 @@ def coded(labelled, tmp_path_factory):
         for row in read_csv(folder / "arguments.csv")
         for text, role, own in (
             (row["argument"], "key point", ids.get(row["arg_id"], "")),
-            ("That is all from me.", "no point", ""),
+            (f"That is all from {row['arg_id']}.", "no point", ""),
         )
     ]
     write_csv(folder / "sentences.csv", rows)
@@ -176,8 +176,8 @@ def coded(labelled, tmp_path_factory):
 
 
 def test_sentences_teach_roles_and_the_fitted_numbers_are_stored(kpa, coded, flat, tmp_path):
-    flags = ["--data", coded, "--data", flat, "--out", tmp_path, "--epochs", 1]
-    assert kpa("train", "encoder", *flags)[0] == 0
+    flags = ["--data", coded, "--data", flat, "--out", tmp_path, "--epochs", 2]
+    assert kpa("train", "encoder", *flags, "--learning-rate", 3e-4)[0] == 0
     matcher = open_matcher(str(tmp_path))
     vectors = Worker().encoder(matcher.encoder).embed(["That is all from me.", "Phones distract."])
     assert list(matcher.roles.of(vectors)) == [NO_POINT, POINT]

@@ -40,6 +40,7 @@ def in_held_out_sixth(values: pd.Series) -> pd.Series:
 
 def hold_out(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pairs to train on, and those of a sixth of the topics to calibrate on."""
+    pairs = pairs.assign(source=pairs.get("source", 0))
     unit = "topic" if pairs.groupby("source")["topic"].nunique().min() > 1 else "text"
     if unit == "text":
         log.warning(
