@@ -15,7 +15,7 @@ from scipy.special import logit
 
 import kpa_spark
 from kpa_spark.config import POLICIES
-from kpa_spark.models import estimates
+from kpa_spark.matching import estimates
 
 
 def main() -> None:

@@ -18,9 +18,9 @@ from plain import Job, plain_job, save_roberta
 
 import kpa_spark
 from kpa_spark.evaluation.matching import mean_average_precision
-from kpa_spark.io.labels import read_labelled_pairs
-from kpa_spark.models.device import bf16_is_fast, cpu_has_bf16
-from kpa_spark.session import spark_session
+from kpa_spark.inputs.labels import read_labelled_pairs
+from kpa_spark.models.runtime.device import bf16_is_fast, cpu_has_bf16
+from kpa_spark.spark.session import spark_session
 
 _FEW = 6
 _OURS = {

@@ -13,9 +13,9 @@ from pyspark.sql.types import FloatType
 
 from kpa_spark.models.cross_encoder import CLASSIFIER, ONE_LOGIT
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.hub import fetch_base
 from kpa_spark.models.network import load_trained
-from kpa_spark.stages.partitions import task_slots
+from kpa_spark.models.runtime.hub import fetch_base
+from kpa_spark.spark.partitions import task_slots
 
 Job = Callable[[pd.DataFrame, pd.DataFrame], pd.DataFrame]
 

@@ -10,9 +10,9 @@ import pandas as pd
 
 from kpa_spark.config import load_settings
 from kpa_spark.evaluation.runs import measure_sets
-from kpa_spark.io.labels import read_labelled_pairs
-from kpa_spark.models.matcher import PROFILES
-from kpa_spark.session import spark_session
+from kpa_spark.inputs.labels import read_labelled_pairs
+from kpa_spark.matching.matcher import PROFILES
+from kpa_spark.spark.session import spark_session
 
 _CODED = ["dev-forums", "dev-surveys", "dev-patients", "dev-debates"]
 

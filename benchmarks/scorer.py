@@ -17,12 +17,12 @@ import torch
 from matching import quality
 from plain import save_roberta
 
-from kpa_spark.io.labels import read_labelled_pairs
+from kpa_spark.inputs.labels import read_labelled_pairs
 from kpa_spark.models.cross_encoder import CrossEncoder
-from kpa_spark.models.device import choose_device, cpu_has_bf16, keep_freed_memory
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.int8 import Int8Product
-from kpa_spark.session import spark_session
+from kpa_spark.models.runtime.device import choose_device, cpu_has_bf16, keep_freed_memory
+from kpa_spark.models.runtime.int8 import Int8Product
+from kpa_spark.spark.session import spark_session
 from kpa_spark.training.pairs import prompts
 
 _OPERATIONS_PER_TOKEN = 2 * 12 * 12 * 768**2

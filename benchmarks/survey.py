@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 from process import KPA, measure
 
-from kpa_spark.io.cells import csv_text
+from kpa_spark.runs.cells import csv_text
 
 _TOP = 15
 

@@ -10,11 +10,11 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Input, Text
-from kpa_spark.io.arguments import argument_columns, as_arguments
-from kpa_spark.io.reader import read_table
-from kpa_spark.session import spark_session
-from kpa_spark.stages.backends import text_backend
-from kpa_spark.stages.sentences import split_sentences
+from kpa_spark.inputs.arguments import argument_columns, as_arguments
+from kpa_spark.inputs.reader import read_table
+from kpa_spark.prepare.backends import text_backend
+from kpa_spark.prepare.sentences import split_sentences
+from kpa_spark.spark.session import spark_session
 
 
 def main() -> None:

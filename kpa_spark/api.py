@@ -16,15 +16,15 @@ from pyspark.sql import DataFrame, SparkSession
 
 from kpa_spark.config import Settings, load_settings
 from kpa_spark.errors import InputError, errors_from_executors
-from kpa_spark.io.files import Files
-from kpa_spark.io.reader import Frame, Table, is_frame
-from kpa_spark.io.run_folder import RunFolder
+from kpa_spark.inputs.given import Inputs
+from kpa_spark.inputs.reader import Frame, Table, is_frame
 from kpa_spark.pipeline import run_pipeline
-from kpa_spark.reading import Inputs
 from kpa_spark.result import Result, WarrantResult
-from kpa_spark.run import Analysis, Run
-from kpa_spark.session import lasting_session
-from kpa_spark.warrant_pipeline import run_warrants
+from kpa_spark.runs.folder import RunFolder
+from kpa_spark.runs.run import Analysis, Run
+from kpa_spark.spark.files import Files
+from kpa_spark.spark.session import lasting_session
+from kpa_spark.warrants.pipeline import run_warrants
 
 Location = str | os.PathLike[str]
 

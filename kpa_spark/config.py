@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic.fields import FieldInfo
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.blend import EVEN
+from kpa_spark.matching.blend import EVEN
 
 
 class _Section(BaseModel):

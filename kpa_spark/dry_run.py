@@ -9,20 +9,20 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Settings
-from kpa_spark.io.arguments import check_arguments, count_rows
-from kpa_spark.io.groups import GROUP
-from kpa_spark.io.key_points import assign, for_topics
+from kpa_spark.inputs.arguments import check_arguments, count_rows
+from kpa_spark.inputs.given import Inputs, read_arguments, read_given_points
+from kpa_spark.inputs.key_points import assign, for_topics
+from kpa_spark.matching.matcher import Matcher, choose_matcher
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.hub import fetch_base
-from kpa_spark.models.matcher import Matcher, choose_matcher
-from kpa_spark.models.selection import MOST_POINTS
-from kpa_spark.reading import Inputs, read_arguments, read_given_points
-from kpa_spark.stages.backends import text_backend
-from kpa_spark.stages.partitions import task_slots
-from kpa_spark.stages.rank import to_pandas
-from kpa_spark.stages.sentences import sentence_rows, split_sentences
-from kpa_spark.stages.stance import lacks_stance, topics_to_infer
-from kpa_spark.stages.worker import Worker
+from kpa_spark.models.runtime.hub import fetch_base
+from kpa_spark.prepare.backends import text_backend
+from kpa_spark.prepare.sentences import sentence_rows, split_sentences
+from kpa_spark.prepare.stance import lacks_stance, topics_to_infer
+from kpa_spark.schema import GROUP
+from kpa_spark.selection.choose import MOST_POINTS
+from kpa_spark.spark.partitions import task_slots
+from kpa_spark.spark.worker import Worker
+from kpa_spark.summary.rank import to_pandas
 
 _TRIED_SENTENCES, _TRIED_PAIRS = 200, 24
 # As on ArgKP's training topics and the Austin survey.

@@ -5,22 +5,22 @@ from typing import NamedTuple
 import pandas as pd
 from pyspark.sql import DataFrame
 
-from kpa_spark.io.groups import GROUP
+from kpa_spark.inputs.given import Given, Inputs, read_inputs, set_rejects_aside
+from kpa_spark.matching.prune import count_possible, prune
+from kpa_spark.matching.score import Scored, Scorer
 from kpa_spark.models.form import NON_ANSWER
-from kpa_spark.reading import Given, Inputs, read_inputs, set_rejects_aside
+from kpa_spark.prepare.duplicates import find_campaigns, mark_duplicates
+from kpa_spark.prepare.encode import encode, implied_subject
+from kpa_spark.prepare.sentences import sentence_rows, split_sentences
+from kpa_spark.prepare.stance import infer_stance, topics_to_infer
 from kpa_spark.report.files import add_reports
-from kpa_spark.run import Analysis
-from kpa_spark.stages import rank
-from kpa_spark.stages.changes import changed_arguments, count_changes
-from kpa_spark.stages.duplicates import find_campaigns, mark_duplicates
-from kpa_spark.stages.encode import encode, implied_subject
-from kpa_spark.stages.prune import count_possible, prune
-from kpa_spark.stages.quotes import with_quotes
-from kpa_spark.stages.score import Scored, Scorer
-from kpa_spark.stages.select import Selector, sample
-from kpa_spark.stages.sentences import sentence_rows, split_sentences
-from kpa_spark.stages.stance import infer_stance, topics_to_infer
-from kpa_spark.writing import OUTPUTS, Findings, write_findings
+from kpa_spark.runs.run import Analysis
+from kpa_spark.schema import GROUP
+from kpa_spark.selection.select import Selector, sample
+from kpa_spark.summary import rank
+from kpa_spark.summary.changes import changed_arguments, count_changes
+from kpa_spark.summary.quotes import with_quotes
+from kpa_spark.summary.write import OUTPUTS, Findings, write_findings
 
 
 class Corpus(NamedTuple):

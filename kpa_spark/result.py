@@ -6,14 +6,14 @@ from typing import Any, Self
 from pyspark.sql import DataFrame, SparkSession
 
 from kpa_spark.errors import errors_from_executors
-from kpa_spark.io.files import Files, shown
-from kpa_spark.io.manifest import read_manifest
-from kpa_spark.io.outputs import SUMMARY_COLUMNS
-from kpa_spark.io.results import read_summary
-from kpa_spark.io.run_folder import RunFolder
-from kpa_spark.io.store import read_back
 from kpa_spark.report.content import read_content
 from kpa_spark.report.page import notebook_view, scores_view
+from kpa_spark.runs.folder import RunFolder
+from kpa_spark.runs.manifest import read_manifest
+from kpa_spark.runs.outputs import SUMMARY_COLUMNS
+from kpa_spark.runs.results import read_summary
+from kpa_spark.runs.store import read_back
+from kpa_spark.spark.files import Files, shown
 
 
 class _RunTables:

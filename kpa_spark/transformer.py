@@ -16,17 +16,17 @@ from pyspark.sql import functions as F
 
 from kpa_spark.config import load_settings
 from kpa_spark.errors import InputError
-from kpa_spark.io.groups import STANCE_HINT, stances
-from kpa_spark.io.key_points import assign, for_topics, read_key_points
-from kpa_spark.io.reader import Frame, column_named
+from kpa_spark.inputs.groups import STANCE_HINT, stances
+from kpa_spark.inputs.key_points import assign, for_topics, read_key_points
+from kpa_spark.inputs.reader import Frame, column_named
+from kpa_spark.matching.matcher import choose_matcher
+from kpa_spark.matching.texts import match_texts
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import NON_ANSWER
-from kpa_spark.models.key_point import KeyPoint
-from kpa_spark.models.matcher import choose_matcher
-from kpa_spark.models.texts import match_texts
-from kpa_spark.session import lasting_session
-from kpa_spark.stages.worker import Worker
-from kpa_spark.text.answers import read_answers
+from kpa_spark.prepare.answers import read_answers
+from kpa_spark.schema import KeyPoint
+from kpa_spark.spark.session import lasting_session
+from kpa_spark.spark.worker import Worker
 
 _MATCHES = "array<struct<key_point_id: string, key_point: string, score: double, sentence: string>>"
 

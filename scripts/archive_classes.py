@@ -10,13 +10,13 @@ from pathlib import Path
 from pyspark import SparkContext
 
 from kpa_spark.config import Input, Text
-from kpa_spark.io.arguments import argument_columns, as_arguments, check_arguments
-from kpa_spark.io.reader import read_table
-from kpa_spark.io.run_folder import RunFolder
-from kpa_spark.session import CLASS_ARCHIVE, spark_session
-from kpa_spark.stages.backends import text_backend
-from kpa_spark.stages.duplicates import mark_duplicates
-from kpa_spark.stages.sentences import split_sentences
+from kpa_spark.inputs.arguments import argument_columns, as_arguments, check_arguments
+from kpa_spark.inputs.reader import read_table
+from kpa_spark.prepare.backends import text_backend
+from kpa_spark.prepare.duplicates import mark_duplicates
+from kpa_spark.prepare.sentences import split_sentences
+from kpa_spark.runs.folder import RunFolder
+from kpa_spark.spark.session import CLASS_ARCHIVE, spark_session
 
 _EXAMPLE = Path(__file__).parents[1] / "examples" / "arguments.csv"
 

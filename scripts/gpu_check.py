@@ -25,11 +25,11 @@ from tokenizers import Tokenizer, models, pre_tokenizers, processors
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.batching import Batch
 from kpa_spark.models.cross_encoder import CrossEncoder
-from kpa_spark.models.device import Device, choose_device
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import WEIGHTS_FILE, ModelFolder, open_model, write_spec
+from kpa_spark.models.runtime.batching import Batch
+from kpa_spark.models.runtime.device import Device, choose_device
 
 Pairs = tuple[list[str], list[str]]
 

@@ -11,10 +11,10 @@ from hypothesis import settings
 
 from kpa_spark.cli import main
 from kpa_spark.config import Text
-from kpa_spark.io.files import shown
-from kpa_spark.models.device import bf16_is_fast
-from kpa_spark.run import Run
-from kpa_spark.session import spark_session
+from kpa_spark.models.runtime.device import bf16_is_fast
+from kpa_spark.runs.run import Run
+from kpa_spark.spark.files import shown
+from kpa_spark.spark.session import spark_session
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -4,9 +4,9 @@ import shutil
 import pytest
 from conftest import EXAMPLES, contents
 
-from kpa_spark.io.files import Files
-from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.models.folder import open_model
+from kpa_spark.runs.folder import RunFolder
+from kpa_spark.spark.files import Files
 
 GOOD = "arg_id,argument,topic,stance\n1,Cages are cruel,Ban zoos,1\n"
 

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 
 import kpa_spark
 from kpa_spark.config import Matching, load_settings
-from kpa_spark.io.run_folder import RunFolder
-from kpa_spark.models import estimates
-from kpa_spark.models.blend import Blend, log_odds
-from kpa_spark.models.matcher import open_matcher
-from kpa_spark.stages.budget import draw
+from kpa_spark.matching import estimates
+from kpa_spark.matching.blend import Blend, log_odds
+from kpa_spark.matching.budget import draw
+from kpa_spark.matching.matcher import open_matcher
+from kpa_spark.runs.folder import RunFolder
 
 
 @pytest.mark.parametrize(

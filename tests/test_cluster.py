@@ -27,7 +27,7 @@ GPU_JOB = """
 import json, os
 from pyspark.sql import SparkSession
 from kpa_spark.config import Settings
-from kpa_spark.stages.worker import Worker
+from kpa_spark.spark.worker import Worker
 
 def device(_):
     import torch

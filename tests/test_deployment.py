@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from conftest import BIN, ENVIRONMENT, EXAMPLES, assert_same_summary, run
 
-from kpa_spark.models.warrant_scorer import open_scorer
+from kpa_spark.warrants.scorer import open_scorer
 
 ROOT, UV = EXAMPLES.parent, BIN / "uv"
 

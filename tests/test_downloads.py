@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from kpa_spark.cli import main
-from kpa_spark.io.downloads import DATA_SETS, DataSet
+from kpa_spark.inputs.downloads import DATA_SETS, DataSet
 
 CONTENT = b"id,text\n1,Parks matter\n"
 

@@ -13,10 +13,10 @@ import pytest
 from conftest import BIN, ENVIRONMENT, read_csv, write_csv
 
 from kpa_spark.errors import WORK_FOLDER, DiskFullError, InputError, errors_from_executors
-from kpa_spark.io import lock
-from kpa_spark.io.files import Files
-from kpa_spark.io.run_folder import RunFolder
-from kpa_spark.stages.worker import Worker
+from kpa_spark.runs import lock
+from kpa_spark.runs.folder import RunFolder
+from kpa_spark.spark.files import Files
+from kpa_spark.spark.worker import Worker
 
 BALANCED, FAST = ["--chunk-pairs", "8", "--no-cascade"], ["--profile", "fast"]
 

@@ -1,8 +1,8 @@
 import pytest
 
 from kpa_spark.errors import InputError
-from kpa_spark.io.key_points import assign
-from kpa_spark.models.key_point import KeyPoint
+from kpa_spark.inputs.key_points import assign
+from kpa_spark.schema import KeyPoint
 
 SIDES = [("t", "pro"), ("t", "con")]
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from kpa_spark.errors import InputError, errors_from_executors
-from kpa_spark.io.labels import read_labelled_pairs
+from kpa_spark.inputs.labels import read_labelled_pairs
 from kpa_spark.training.pairs import hold_out
 
 HEADER = "Argument;Key Point;Label\n"

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 
 from kpa_spark.config import POLICIES, Overlap, load_settings
 from kpa_spark.errors import InputError
-from kpa_spark.models.baselines import OverlapScorer
-from kpa_spark.models.matcher import choose_matcher
-from kpa_spark.text.tokens import overlap, stems
-from kpa_spark.text.wordnet import find_wordnet
+from kpa_spark.matching.baselines import OverlapScorer
+from kpa_spark.matching.matcher import choose_matcher
+from kpa_spark.matching.wordnet import find_wordnet
+from kpa_spark.prepare.text.tokens import overlap, stems
 
 POINTS = EXAMPLES / "key_points.csv"
 

@@ -12,8 +12,8 @@ from kpa_spark.cli.evaluate_matching import describe_matching, matching_report
 from kpa_spark.evaluation.grouping import grouping_scores
 from kpa_spark.evaluation.hierarchy import found_relations, labelled_relations, relation_scores
 from kpa_spark.evaluation.matching import mean_average_precision
-from kpa_spark.models.hierarchy import ancestors, nest
-from kpa_spark.models.intervals import subset_p_values, wilson
+from kpa_spark.selection.hierarchy import ancestors, nest
+from kpa_spark.summary.intervals import subset_p_values, wilson
 
 
 def pairs(rows):

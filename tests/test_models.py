@@ -15,16 +15,16 @@ from transformers import AutoTokenizer
 from kpa_spark.cli import main
 from kpa_spark.cli.progress import Progress
 from kpa_spark.errors import InputError
-from kpa_spark.models.batching import length_batches, pad
+from kpa_spark.matching.matcher import open_matcher
 from kpa_spark.models.cross_encoder import CLASSIFIER, ONE_LOGIT, CrossEncoder
-from kpa_spark.models.device import Device, choose_device, cuda_index
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.hub import fetch_base
-from kpa_spark.models.int8 import Int8Product
-from kpa_spark.models.matcher import open_matcher
 from kpa_spark.models.network import load_tokenizer, load_trained
-from kpa_spark.stages.worker import Worker
+from kpa_spark.models.runtime.batching import length_batches, pad
+from kpa_spark.models.runtime.device import Device, choose_device, cuda_index
+from kpa_spark.models.runtime.hub import fetch_base
+from kpa_spark.models.runtime.int8 import Int8Product
+from kpa_spark.spark.worker import Worker
 
 SENTENCES = [
     "nobody can pay attention in class while a phone keeps buzzing in their pocket",
@@ -127,7 +127,7 @@ def test_batches_shrink_after_running_out_of_memory(roberta, monkeypatch):
         return forward(batch)
 
     monkeypatch.setattr(roberta, "forward", with_little_memory)
-    monkeypatch.setattr("kpa_spark.models.batching._ROWS_TOKENISED", 4)
+    monkeypatch.setattr("kpa_spark.models.runtime.batching._ROWS_TOKENISED", 4)
     assert roberta.score(texts, POINTS * 2) == pytest.approx(expected, abs=1e-4)
     assert sizes[0] > 60
 
@@ -194,8 +194,8 @@ def test_the_quality_model_prefers_an_argument_to_a_shrug():
     ],
 )
 def test_precision_follows_the_cpu(monkeypatch, features, intel, dtype, int8_encoder):
-    monkeypatch.setattr("kpa_spark.models.device._cpu_has", features.split().__contains__)
-    monkeypatch.setattr("kpa_spark.models.device._is_intel", lambda: intel)
+    monkeypatch.setattr("kpa_spark.models.runtime.device._cpu_has", features.split().__contains__)
+    monkeypatch.setattr("kpa_spark.models.runtime.device._is_intel", lambda: intel)
     assert choose_device() == Device("cpu", dtype, "if it suits")
     assert choose_device(precision="full") == Device()
     layers = Encoder.load(open_model("encoder"), choose_device()).model.layers
@@ -271,7 +271,7 @@ def test_a_pickled_base_model_is_refused(tmp_path):
 
 @pytest.mark.parametrize(
     ("modules", "absent"),
-    [("models.cross_encoder, kpa_spark.models.selection", "pyspark"), ("api", "torch")],
+    [("models.cross_encoder, kpa_spark.selection.choose", "pyspark"), ("api", "torch")],
 )
 def test_models_need_no_spark_and_the_driver_no_torch(modules, absent):
     code = f"import sys, kpa_spark.{modules}; print({absent!r} in sys.modules)"

@@ -8,7 +8,7 @@ from conftest import STORED, TIPPED
 from pyspark.ml import Pipeline, PipelineModel
 
 import kpa_spark
-from kpa_spark.models.warrant_scorer import open_scorer
+from kpa_spark.warrants.scorer import open_scorer
 
 
 def test_a_pandas_table_of_mixed_types_is_read_and_the_session_left_as_it_was(spark, tmp_path):

@@ -11,7 +11,7 @@ from safetensors.numpy import save_file
 from kpa_spark.config import load_settings
 from kpa_spark.evaluation.coded import coding_scores, summary_scores
 from kpa_spark.evaluation.runs import measure_sets
-from kpa_spark.io.labels import read_labelled_pairs
+from kpa_spark.inputs.labels import read_labelled_pairs
 from kpa_spark.models.folder import WEIGHTS_FILE, open_model
 
 # A little under what was measured, since rounding differs between CPUs.

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from kpa_spark.config import Input
-from kpa_spark.io.arguments import argument_columns, as_arguments
-from kpa_spark.io.reader import read_table
+from kpa_spark.inputs.arguments import argument_columns, as_arguments
+from kpa_spark.inputs.reader import read_table
 
 TEXTS = ['He said "no",\r\ntwice', "naïve 🙂", "plain"]
 FRAME = pd.DataFrame({"arg_id": ["007", "8", "9"], "argument": TEXTS, "stance": [1, -1, 1]})

@@ -8,16 +8,16 @@ from conftest import read_csv
 
 import kpa_spark
 from kpa_spark.config import Settings
+from kpa_spark.matching.matcher import open_matcher
+from kpa_spark.matching.texts import match_texts
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import CLAIM, NON_ANSWER
-from kpa_spark.models.key_point import KeyPoint
-from kpa_spark.models.matcher import open_matcher
 from kpa_spark.models.roles import NO_POINT, OPPOSING, POINT
-from kpa_spark.models.texts import match_texts
-from kpa_spark.stages.worker import Worker
-from kpa_spark.text.answers import read_answers
-from kpa_spark.text.sentences import split
-from kpa_spark.text.wording import stretches
+from kpa_spark.prepare.answers import read_answers
+from kpa_spark.prepare.text.splitting import split
+from kpa_spark.prepare.text.wording import stretches
+from kpa_spark.schema import KeyPoint
+from kpa_spark.spark.worker import Worker
 
 FULL, FORM = Worker("cpu", "full"), open_model("form")
 QUESTION = "What do you think of the town centre?"

@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 
 from kpa_spark.config import Input
 from kpa_spark.errors import InputError
-from kpa_spark.io.arguments import argument_columns
-from kpa_spark.io.cells import csv_text, guard, unguard
-from kpa_spark.io.delimited import delimited_records
-from kpa_spark.io.json_records import json_records
-from kpa_spark.io.records import decode
+from kpa_spark.inputs.arguments import argument_columns
+from kpa_spark.inputs.formats.delimited import delimited_records
+from kpa_spark.inputs.formats.json_records import json_records
+from kpa_spark.inputs.formats.records import decode
+from kpa_spark.runs.cells import csv_text, guard, unguard
 
 COLUMNS = argument_columns(Input())
 TEXTS = st.lists(st.text() | st.text("\"',;\t\r\n =+a"), min_size=1, max_size=6)

@@ -11,7 +11,7 @@ from conftest import EXAMPLES, read_csv
 
 import kpa_spark
 from kpa_spark.report.page import MAX_BYTES
-from kpa_spark.text.redaction import redact, redact_parts
+from kpa_spark.runs.redaction import redact, redact_parts
 
 MARKUP = '<img src=x onerror="alert(1)"></script><b id=injected>'
 TOPIC, POINT = f"=Town {MARKUP} ../{{{{7*7}}}}", f"=Traffic is terrible {MARKUP} | [a](b)"

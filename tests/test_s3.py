@@ -14,10 +14,10 @@ import io, sys
 from contextlib import redirect_stderr
 import kpa_spark
 from kpa_spark.cli import main
-from kpa_spark.io import lock
-from kpa_spark.io.files import Files
-from kpa_spark.io.run_folder import RunFolder
-from kpa_spark.session import lasting_session
+from kpa_spark.runs import lock
+from kpa_spark.spark.files import Files
+from kpa_spark.runs.folder import RunFolder
+from kpa_spark.spark.session import lasting_session
 
 def kpa(*flags):
     with redirect_stderr(io.StringIO()) as err:

@@ -16,14 +16,14 @@ from hypothesis import strategies as st
 
 from kpa_spark.config import Input, Settings
 from kpa_spark.errors import InputError
-from kpa_spark.io.arguments import argument_columns, as_arguments, check_arguments
-from kpa_spark.io.groups import usual_spellings
-from kpa_spark.io.key_points import for_topics, read_key_points
-from kpa_spark.io.labels import read_labelled_pairs
-from kpa_spark.io.parsing import records_of
-from kpa_spark.io.reader import read_table
-from kpa_spark.io.warrants import read_candidates, read_warrant_rows
-from kpa_spark.text.tokens import words
+from kpa_spark.inputs.arguments import argument_columns, as_arguments, check_arguments
+from kpa_spark.inputs.formats.parsing import records_of
+from kpa_spark.inputs.groups import usual_spellings
+from kpa_spark.inputs.key_points import for_topics, read_key_points
+from kpa_spark.inputs.labels import read_labelled_pairs
+from kpa_spark.inputs.reader import read_table
+from kpa_spark.prepare.text.tokens import words
+from kpa_spark.warrants.tables import read_candidates, read_warrant_rows
 
 COLUMNS = argument_columns(Input())
 TEXTS = ['Cages are "cruel", always', "Café visits; fun", "Zoos teach\nchildren", "It\u2019s dear"]
@@ -256,7 +256,7 @@ def test_what_cannot_be_read_names_the_fix(kind, content, message):
 
 
 def test_a_workbook_that_unpacks_to_too_much_is_refused(monkeypatch):
-    monkeypatch.setattr("kpa_spark.io.workbook.MAX_UNPACKED", 1_000_000)
+    monkeypatch.setattr("kpa_spark.inputs.formats.workbook.MAX_UNPACKED", 1_000_000)
     file = io.BytesIO(workbook({}, [["text"], ["a"]]))
     with zipfile.ZipFile(file, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/filler.xml", " " * 1_000_000)

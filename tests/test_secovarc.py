@@ -9,14 +9,14 @@ import torch
 from conftest import write_csv
 
 from kpa_spark.errors import InputError
-from kpa_spark.evaluation.warrants import as_scorer
-from kpa_spark.models.device import Device
-from kpa_spark.models.secovarc import Head, Secovarc
-from kpa_spark.models.token_encoders import HubEncoder, WordEncoder, cove_lstm, split_words
-from kpa_spark.models.warrant_scorer import describe_scorer, open_scorer
+from kpa_spark.models.runtime.device import Device
 from kpa_spark.training.recipe import load_recipe
-from kpa_spark.training.torch_files import read_tensors
-from kpa_spark.training.word_files import load_cove, read_glove
+from kpa_spark.warrants.accuracy import as_scorer
+from kpa_spark.warrants.scorer import describe_scorer, open_scorer
+from kpa_spark.warrants.secovarc import Head, Secovarc
+from kpa_spark.warrants.token_encoders import HubEncoder, WordEncoder, cove_lstm, split_words
+from kpa_spark.warrants.training.torch_files import read_tensors
+from kpa_spark.warrants.training.word_files import load_cove, read_glove
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 TEXTS = ["tea", "tea is not bad at all", "", "unheard of", "tea " * 600 + "bad"]

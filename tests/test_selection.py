@@ -4,13 +4,12 @@ import pytest
 from conftest import EXAMPLES
 
 from kpa_spark.config import Selection
-from kpa_spark.io.groups import GROUP
-from kpa_spark.models.clusters import Grain, Sample, cluster, unit
+from kpa_spark.matching.matcher import open_matcher
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.key_point import KeyPoint
-from kpa_spark.models.matcher import open_matcher
-from kpa_spark.stages.select import Selector
-from kpa_spark.stages.worker import Worker, pack, unpack
+from kpa_spark.schema import GROUP, KeyPoint
+from kpa_spark.selection.clusters import Grain, Sample, cluster, unit
+from kpa_spark.selection.select import Selector
+from kpa_spark.spark.worker import Worker, pack, unpack
 
 FULL = Worker("cpu", "full")
 FAST = open_matcher("encoder")

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from kpa_spark.config import Text
-from kpa_spark.stages.backends import text_backend
-from kpa_spark.stages.sentences import split_sentences
+from kpa_spark.prepare.backends import text_backend
+from kpa_spark.prepare.sentences import split_sentences
 
 pytestmark = [
     pytest.mark.spark_nlp,

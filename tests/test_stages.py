@@ -6,19 +6,19 @@ import pandas as pd
 import pytest
 
 from kpa_spark.config import Matching, Selection
-from kpa_spark.io.groups import GROUP
-from kpa_spark.io.run_folder import RunFolder
-from kpa_spark.io.small import small_table
-from kpa_spark.models.blend import Blend
-from kpa_spark.models.matcher import open_matcher
+from kpa_spark.matching.blend import Blend
+from kpa_spark.matching.matcher import open_matcher
+from kpa_spark.matching.prune import prune
 from kpa_spark.models.roles import Roles
-from kpa_spark.stages import rank
-from kpa_spark.stages.compare import compare
-from kpa_spark.stages.duplicates import _components
-from kpa_spark.stages.prune import prune
-from kpa_spark.stages.quotes import with_quotes
-from kpa_spark.stages.select import sample
-from kpa_spark.stages.worker import pack
+from kpa_spark.prepare.duplicates import _components
+from kpa_spark.runs.folder import RunFolder
+from kpa_spark.schema import GROUP
+from kpa_spark.selection.select import sample
+from kpa_spark.spark.tables import small_table
+from kpa_spark.spark.worker import pack
+from kpa_spark.summary import rank
+from kpa_spark.summary.compare import compare
+from kpa_spark.summary.quotes import with_quotes
 
 
 def table(spark, **columns):
@@ -42,7 +42,7 @@ def points(ids, **columns):
 )
 @pytest.mark.parametrize("broadcast", [3, 2])
 def test_pruning(spark, settings, kept, broadcast, monkeypatch):
-    monkeypatch.setattr("kpa_spark.stages.prune.MOST_BROADCAST", broadcast)
+    monkeypatch.setattr("kpa_spark.matching.prune.MOST_BROADCAST", broadcast)
     vectors = pack(np.array([[1, 0], [0.6, 0.8], [0, 1]]))
     encoded = table(spark, sentence_id=["s"], sentence=["s"], stems=[["x"]], vector=vectors[:1])
     stems = [["y"], [], ["x"]]

@@ -8,7 +8,7 @@ import pytest
 from conftest import EXAMPLES, read_csv, write_csv
 
 from kpa_spark.config import POLICIES
-from kpa_spark.text.lexicon import PRONOUNS
+from kpa_spark.prepare.text.lexicon import PRONOUNS
 
 
 @pytest.fixture(scope="module")

@@ -3,14 +3,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kpa_spark.text.language import other_language
-from kpa_spark.text.markup import GAP, mask
-from kpa_spark.text.minhash import HASHES, signature, sketch
-from kpa_spark.text.run_ons import MAX_WORDS
-from kpa_spark.text.sentences import split
-from kpa_spark.text.statements import statements
-from kpa_spark.text.tokens import overlap, stems, words
-from kpa_spark.text.wording import presentable, proper_names, stretches
+from kpa_spark.prepare.text.language import other_language
+from kpa_spark.prepare.text.markup import GAP, mask
+from kpa_spark.prepare.text.minhash import HASHES, signature, sketch
+from kpa_spark.prepare.text.run_ons import MAX_WORDS
+from kpa_spark.prepare.text.splitting import split
+from kpa_spark.prepare.text.tokens import overlap, stems, words
+from kpa_spark.prepare.text.wording import presentable, proper_names, stretches
+from kpa_spark.warrants.statements import statements
 
 PIECES = ["<b>", "<p>", "&amp;", "Fix it", "we are", "Dear X,", "(1)", ". ", ", ", "\n", "; ", "🙂"]
 MESSY = st.text() | st.lists(st.sampled_from([*PIECES, " "]), max_size=25).map("".join)

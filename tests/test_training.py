@@ -9,12 +9,12 @@ from conftest import EXAMPLES, read_csv, write_csv
 from safetensors.numpy import load_file
 
 from kpa_spark.cli import main
-from kpa_spark.io.labels import read_labelled_pairs
+from kpa_spark.inputs.labels import read_labelled_pairs
+from kpa_spark.matching.matcher import open_matcher
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.matcher import open_matcher
 from kpa_spark.models.roles import NO_POINT, POINT
-from kpa_spark.stages.worker import Worker
-from kpa_spark.text.tokens import overlap, stems
+from kpa_spark.prepare.text.tokens import overlap, stems
+from kpa_spark.spark.worker import Worker
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
 from kpa_spark.training.calibration import fit_threshold
 from kpa_spark.training.checkpoint import Checkpoint

@@ -7,13 +7,13 @@ import pytest
 from conftest import EXAMPLES, read_csv, write_csv
 
 import kpa_spark
-from kpa_spark.evaluation.warrants import as_scorer
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import CLAIM as CLAIM_QUESTION
-from kpa_spark.models.warrant_scorer import open_scorer
-from kpa_spark.stages.worker import Worker
-from kpa_spark.text.claims import held_claim
-from kpa_spark.text.principles import principles
+from kpa_spark.prepare.text.claims import held_claim
+from kpa_spark.spark.worker import Worker
+from kpa_spark.warrants.accuracy import as_scorer
+from kpa_spark.warrants.principles import principles
+from kpa_spark.warrants.scorer import open_scorer
 
 CLAIM, REASON = "Zoos should close", "Animals suffer in cages."
 WARRANTS = ["suffering is bad", "suffering is not bad", "=cages are cheap", '"Free" is best']

@@ -6,8 +6,8 @@ from typing import Any
 from kpa_spark.cli.flags import add_command, add_run_flags, add_settings, settings_of
 from kpa_spark.config import SECTIONS, Settings
 from kpa_spark.errors import InputError
-from kpa_spark.models.matcher import choose_matcher
-from kpa_spark.models.warrant_scorer import open_scorer
+from kpa_spark.matching.matcher import choose_matcher
+from kpa_spark.warrants.scorer import open_scorer
 
 _EXAMPLES = """\
 examples:
@@ -56,10 +56,10 @@ def _run(arguments: argparse.Namespace) -> None:
 
     from kpa_spark.api import execute
     from kpa_spark.dry_run import plan_run
-    from kpa_spark.io.files import Files
-    from kpa_spark.reading import Inputs
+    from kpa_spark.inputs.given import Inputs
     from kpa_spark.report.terminal import describe, describe_plan
-    from kpa_spark.session import spark_session
+    from kpa_spark.spark.files import Files
+    from kpa_spark.spark.session import spark_session
 
     files = (arguments.key_points, arguments.seed_key_points, arguments.warrants)
     key_points, seeds, warrants = (None if file is None else [file] for file in files)

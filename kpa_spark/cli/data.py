@@ -7,7 +7,7 @@ from typing import Any
 from kpa_spark.cli.flags import add_command
 from kpa_spark.config import load_settings
 from kpa_spark.errors import InputError
-from kpa_spark.io.downloads import DATA_SETS, GITHUB, download
+from kpa_spark.inputs.downloads import DATA_SETS, GITHUB, download
 
 
 def add_commands(commands: Any) -> None:
@@ -51,14 +51,14 @@ def _download(arguments: argparse.Namespace) -> None:
 
 def _lessons(arguments: argparse.Namespace) -> None:
     from kpa_spark.api import execute
-    from kpa_spark.io.cells import csv_text
-    from kpa_spark.io.labels import read_training_pairs
-    from kpa_spark.io.reader import Table
+    from kpa_spark.inputs.given import Inputs
+    from kpa_spark.inputs.labels import read_training_pairs
+    from kpa_spark.inputs.reader import Table
+    from kpa_spark.matching.matcher import open_matcher
     from kpa_spark.models.folder import open_model
-    from kpa_spark.models.matcher import open_matcher
-    from kpa_spark.reading import Inputs
-    from kpa_spark.session import spark_session
-    from kpa_spark.training import lessons
+    from kpa_spark.runs.cells import csv_text
+    from kpa_spark.spark.session import spark_session
+    from kpa_spark.training import teacher as teacher_labels
 
     out = arguments.out
     if out.exists() or not out.parent.is_dir():
@@ -73,14 +73,18 @@ def _lessons(arguments: argparse.Namespace) -> None:
     with spark_session() as spark:
         labelled = read_training_pairs(spark, [arguments.labelled])
         if arguments.perspectrum:
-            pairs.append(lessons.from_perspectrum(spark, arguments.perspectrum, labelled, teacher))
+            pairs.append(
+                teacher_labels.from_perspectrum(spark, arguments.perspectrum, labelled, teacher)
+            )
         sources: list[tuple[Table, str]] = [([path], "normal") for path in arguments.comments]
         if arguments.argq:
-            sources.insert(0, (lessons.argq_arguments(spark, arguments.argq, labelled), "fine"))
+            sources.insert(
+                0, (teacher_labels.argq_arguments(spark, arguments.argq, labelled), "fine")
+            )
         for source, granularity in sources:
             settings = load_settings(None, {"profile": "fast", "granularity": granularity})
             result = execute("summarize", spark, Inputs(source), settings)
-            pairs.append(lessons.from_summary(result.summary, result.arguments, size))
-    table = lessons.label(pairs, teacher)
+            pairs.append(teacher_labels.from_summary(result.summary, result.arguments, size))
+    table = teacher_labels.label(pairs, teacher)
     out.write_text(csv_text(list(table), table.itertuples(index=False)), encoding="utf-8")
     print(f"{len(table):,} model-labelled pairs are in {out}")

@@ -8,8 +8,8 @@ from kpa_spark.cli import evaluate_coded, evaluate_warrants
 from kpa_spark.cli.flags import add_command
 from kpa_spark.config import POLICIES, load_settings
 from kpa_spark.errors import InputError
+from kpa_spark.matching.matcher import open_matcher
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.matcher import open_matcher
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -60,7 +60,7 @@ def add_commands(commands: Any) -> None:
 
 
 def _run(arguments: argparse.Namespace) -> None:
-    from kpa_spark.session import spark_session
+    from kpa_spark.spark.session import spark_session
 
     with spark_session() as spark:
         figures = arguments.figures(spark, arguments)
@@ -76,7 +76,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
 def _matching(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
     from kpa_spark.cli.evaluate_matching import matching_report
-    from kpa_spark.io.datasets import read_predictions
+    from kpa_spark.inputs.datasets import read_predictions
 
     predictions = read_predictions(spark, arguments.result)
     pairs = _labels_for(spark, arguments, set(predictions))
@@ -91,8 +91,8 @@ def _matching(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
 
 
 def _threshold(spark: "SparkSession", arguments: argparse.Namespace) -> float:
-    from kpa_spark.io.files import Files
-    from kpa_spark.io.manifest import MANIFEST, read_manifest
+    from kpa_spark.runs.manifest import MANIFEST, read_manifest
+    from kpa_spark.spark.files import Files
 
     options = {name: getattr(arguments, name) for name in ("threshold", "match_policy")}
     files = Files(spark)
@@ -105,7 +105,7 @@ def _threshold(spark: "SparkSession", arguments: argparse.Namespace) -> float:
 def _grouping(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
     from kpa_spark.evaluation.grouping import grouping_scores
     from kpa_spark.result import Result
-    from kpa_spark.stages.rank import to_pandas
+    from kpa_spark.summary.rank import to_pandas
 
     result = Result(spark, arguments.result)
     pairs = _labels_for(spark, arguments, set(to_pandas(result.arguments)["arg_id"]))
@@ -116,7 +116,7 @@ def _grouping(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
 def _labels_for(
     spark: "SparkSession", arguments: argparse.Namespace, arg_ids: set[str]
 ) -> "pd.DataFrame":
-    from kpa_spark.io.labels import read_labelled_pairs
+    from kpa_spark.inputs.labels import read_labelled_pairs
 
     pairs = read_labelled_pairs(spark, arguments.data, arguments.split)
     # A model's probability counts as the answer that it leans to.
@@ -131,9 +131,9 @@ def _labels_for(
 
 def _hierarchy(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
     from kpa_spark.evaluation.hierarchy import found_relations, labelled_relations, relation_scores
-    from kpa_spark.io.datasets import read_thinkp
-    from kpa_spark.models.hierarchy import nest
-    from kpa_spark.stages.worker import Worker
+    from kpa_spark.inputs.datasets import read_thinkp
+    from kpa_spark.selection.hierarchy import nest
+    from kpa_spark.spark.worker import Worker
 
     matcher = open_matcher(arguments.model)
     found, labelled = [], []
@@ -145,12 +145,12 @@ def _hierarchy(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
 
 
 def _stance(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
-    from kpa_spark.io.columns import Wanted
-    from kpa_spark.io.datasets import read_stances
-    from kpa_spark.io.reader import collect_table
-    from kpa_spark.stages.worker import Worker
-    from kpa_spark.text.claims import stance_opening
-    from kpa_spark.text.sentences import split
+    from kpa_spark.inputs.columns import Wanted
+    from kpa_spark.inputs.datasets import read_stances
+    from kpa_spark.inputs.reader import collect_table
+    from kpa_spark.prepare.text.claims import stance_opening
+    from kpa_spark.prepare.text.splitting import split
+    from kpa_spark.spark.worker import Worker
 
     model, rows = open_model(arguments.model, "stance"), read_stances(spark, arguments.data)
     rows = _test_rows(rows, arguments.data) if (rows["split"] != "").any() else rows
@@ -169,8 +169,8 @@ def _stance(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
 def _quality(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
     import numpy as np
 
-    from kpa_spark.io.datasets import read_argq
-    from kpa_spark.stages.worker import Worker
+    from kpa_spark.inputs.datasets import read_argq
+    from kpa_spark.spark.worker import Worker
 
     model = open_model(arguments.model, "quality")
     rows = _test_rows(read_argq(spark, arguments.data), arguments.data)

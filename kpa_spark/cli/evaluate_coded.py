@@ -31,9 +31,9 @@ def add_measure(measures: Any) -> argparse.ArgumentParser:
 def _figures(spark: "SparkSession", arguments: argparse.Namespace) -> dict[str, float]:
     from kpa_spark.evaluation.coded import coding_scores, summary_scores
     from kpa_spark.evaluation.runs import measure_sets
-    from kpa_spark.io.labels import read_labelled_pairs
+    from kpa_spark.inputs.labels import read_labelled_pairs
     from kpa_spark.result import Result
-    from kpa_spark.stages.rank import to_pandas
+    from kpa_spark.summary.rank import to_pandas
 
     pairs = read_labelled_pairs(spark, arguments.data, arguments.split)
     pairs["label"] = pairs["label"].round()

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
-from kpa_spark.models.warrant_scorer import open_scorer
+from kpa_spark.warrants.scorer import open_scorer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -40,7 +40,7 @@ def add_measure(measures: Any) -> None:
 
 def read_named(spark: "SparkSession", paths: Sequence[str]) -> dict[str, "pd.DataFrame"]:
     """Each table of choices by its file's name, or by its path where two share a name."""
-    from kpa_spark.io.warrants import read_choices
+    from kpa_spark.warrants.tables import read_choices
 
     names = [PurePath(path).name for path in paths]
     return {
@@ -75,9 +75,9 @@ def describe_runs(figures: Mapping[str, Mapping[str, Any]]) -> str:
 def _run(arguments: argparse.Namespace) -> None:
     folders = list(map(open_scorer, arguments.model))
 
-    from kpa_spark.evaluation.warrants import accuracy, as_scorer, warrant_only_accuracy
-    from kpa_spark.session import spark_session
-    from kpa_spark.stages.worker import Worker
+    from kpa_spark.spark.session import spark_session
+    from kpa_spark.spark.worker import Worker
+    from kpa_spark.warrants.accuracy import accuracy, as_scorer, warrant_only_accuracy
 
     with spark_session() as spark:
         tables = read_named(spark, arguments.data)

@@ -24,7 +24,7 @@ def add_commands(commands: Any) -> None:
 
 def _run(arguments: argparse.Namespace) -> None:
     from kpa_spark.report.files import remake_reports
-    from kpa_spark.session import spark_session
+    from kpa_spark.spark.session import spark_session
 
     with spark_session() as spark:
         remake_reports(spark, arguments.folder, arguments.redact)

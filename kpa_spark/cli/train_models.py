@@ -10,14 +10,13 @@ from pyspark.sql import SparkSession
 
 from kpa_spark.cli.evaluate_warrants import describe_runs, over_runs, read_named
 from kpa_spark.errors import InputError
-from kpa_spark.io.datasets import read_argq, read_stances
-from kpa_spark.io.labels import read_training_pairs
-from kpa_spark.io.warrants import read_choices
-from kpa_spark.models.device import Device
+from kpa_spark.inputs.datasets import read_argq, read_stances
+from kpa_spark.inputs.labels import read_training_pairs
 from kpa_spark.models.folder import ModelFolder
-from kpa_spark.run import digest
-from kpa_spark.session import spark_session
-from kpa_spark.stages.worker import Worker
+from kpa_spark.models.runtime.device import Device
+from kpa_spark.runs.run import digest
+from kpa_spark.spark.session import spark_session
+from kpa_spark.spark.worker import Worker
 from kpa_spark.training.argq import train_quality, trainable
 from kpa_spark.training.checkpoint import Checkpoint
 from kpa_spark.training.encoder import train_encoder
@@ -25,9 +24,10 @@ from kpa_spark.training.form import train_form
 from kpa_spark.training.loop import Training
 from kpa_spark.training.matcher import train_matcher
 from kpa_spark.training.recipe import Recipe, SecovarcRecipe
-from kpa_spark.training.secovarc import SecovarcTrainer
 from kpa_spark.training.stance import train_stance
-from kpa_spark.training.warrants import train_cross_encoder, train_secovarc, with_dev
+from kpa_spark.warrants.tables import read_choices
+from kpa_spark.warrants.training.scorers import train_cross_encoder, train_secovarc, with_dev
+from kpa_spark.warrants.training.secovarc import SecovarcTrainer
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from kpa_spark.cli.flags import add_command, add_run_flags, add_setting, add_settings, settings_of
 from kpa_spark.config import WarrantInput
-from kpa_spark.models.warrant_scorer import open_scorer
+from kpa_spark.warrants.scorer import open_scorer
 
 _EXAMPLES = """\
 A row has a claim, a reason, and either warrant0 and warrant1, or a single warrant.
@@ -34,7 +34,7 @@ def _run(arguments: argparse.Namespace) -> None:
 
     from kpa_spark.api import execute_warrants
     from kpa_spark.report.terminal import describe_warrants
-    from kpa_spark.session import spark_session
+    from kpa_spark.spark.session import spark_session
 
     with spark_session() as spark:
         out, overwrite = arguments.out, arguments.overwrite

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from kpa_spark.io.groups import GROUP
+from kpa_spark.schema import GROUP
 
 _PAIR = ["arg_id", "key_point_id"]
 

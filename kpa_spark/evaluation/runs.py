@@ -13,11 +13,11 @@ from kpa_spark.evaluation.coded import coding_scores, summary_scores
 from kpa_spark.evaluation.counts import count_figures, with_scores
 from kpa_spark.evaluation.grouping import grouping_scores
 from kpa_spark.evaluation.matching import mean_average_precision
-from kpa_spark.io.groups import GROUP
-from kpa_spark.io.labels import PAIR
-from kpa_spark.io.store import read_back
-from kpa_spark.reading import Inputs
-from kpa_spark.stages.rank import to_pandas
+from kpa_spark.inputs.given import Inputs
+from kpa_spark.inputs.labels import PAIR
+from kpa_spark.runs.store import read_back
+from kpa_spark.schema import GROUP
+from kpa_spark.summary.rank import to_pandas
 
 
 def measure_sets(

@@ -6,13 +6,13 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from kpa_spark.models.bare import Bare, is_supported
-from kpa_spark.models.batching import Batch, pad, run_batched
-from kpa_spark.models.device import Device
 from kpa_spark.models.folder import ModelFolder
-from kpa_spark.models.int8 import PROBE, Int8Product, passes_the_gate, refusal
 from kpa_spark.models.network import load_tokenizer, load_trained, read_config, trained_tensors
-from kpa_spark.models.packed import MODEL_TYPES, Packed, packed
+from kpa_spark.models.runtime.bare import Bare, is_supported
+from kpa_spark.models.runtime.batching import Batch, pad, run_batched
+from kpa_spark.models.runtime.device import Device
+from kpa_spark.models.runtime.int8 import PROBE, Int8Product, passes_the_gate, refusal
+from kpa_spark.models.runtime.packed import MODEL_TYPES, Packed, packed
 from kpa_spark.models.tokenizer import Tokenizer
 
 CLASSIFIER = "AutoModelForSequenceClassification"

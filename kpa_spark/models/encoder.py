@@ -6,11 +6,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 
-from kpa_spark.models.bare import Bare, is_supported
-from kpa_spark.models.batching import Batch, pad, run_batched
-from kpa_spark.models.device import Device, cpu_has_vnni
 from kpa_spark.models.folder import ModelFolder
-from kpa_spark.models.int8 import PROBE, Int8Product, passes_the_gate, refusal
 from kpa_spark.models.network import (
     base_tensors,
     load_base,
@@ -19,7 +15,11 @@ from kpa_spark.models.network import (
     read_config,
     trained_tensors,
 )
-from kpa_spark.models.packed import MODEL_TYPES, Packed, packed
+from kpa_spark.models.runtime.bare import Bare, is_supported
+from kpa_spark.models.runtime.batching import Batch, pad, run_batched
+from kpa_spark.models.runtime.device import Device, cpu_has_vnni
+from kpa_spark.models.runtime.int8 import PROBE, Int8Product, passes_the_gate, refusal
+from kpa_spark.models.runtime.packed import MODEL_TYPES, Packed, packed
 from kpa_spark.models.vectors import without_topic
 
 _TOPICS_REMEMBERED = 50_000

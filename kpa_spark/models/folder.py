@@ -9,7 +9,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.blend import EVEN, Blend
+from kpa_spark.matching.blend import EVEN, Blend
 
 FORMAT_VERSION = 2
 SPEC_FILE = "model.json"

@@ -9,9 +9,9 @@ import torch
 from safetensors.torch import load_file
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.bare import read_tensors
 from kpa_spark.models.folder import ROLES_HEAD, WEIGHTS_FILE, ModelFolder
-from kpa_spark.models.hub import fetch_base
+from kpa_spark.models.runtime.bare import read_tensors
+from kpa_spark.models.runtime.hub import fetch_base
 from kpa_spark.models.tokenizer import Tokenizer
 
 # An adapter stores two thin matrices per layer, whose product is added to the layer's weight.

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import tokenizers
 
-from kpa_spark.models.batching import Tokens
+from kpa_spark.models.runtime.batching import Tokens
 
 MAX_TOKENS = 512
 

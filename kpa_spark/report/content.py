@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from kpa_spark.config import POLICIES
-from kpa_spark.io.files import Files
-from kpa_spark.io.results import Rows, read_csv, read_summary
 from kpa_spark.models.folder import open_model
-from kpa_spark.text.redaction import redact, redact_all
+from kpa_spark.runs.redaction import redact, redact_all
+from kpa_spark.runs.results import Rows, read_csv, read_summary
+from kpa_spark.spark.files import Files
 
 _MEASURED = Path(__file__).with_name("measured.json")
 

@@ -5,13 +5,13 @@ from typing import Any
 from pyspark.sql import SparkSession
 
 from kpa_spark.errors import InputError
-from kpa_spark.io.files import Files, shown
-from kpa_spark.io.manifest import read_manifest
-from kpa_spark.io.run_folder import RunFolder
 from kpa_spark.report.content import read_content
 from kpa_spark.report.markdown import markdown
 from kpa_spark.report.page import report_page
 from kpa_spark.report.workbook import workbook
+from kpa_spark.runs.folder import RunFolder
+from kpa_spark.runs.manifest import read_manifest
+from kpa_spark.spark.files import Files, shown
 
 
 def add_reports(

@@ -10,10 +10,10 @@ from typing import Any
 import jinja2
 from pyspark.sql import SparkSession
 
-from kpa_spark.io.results import Rows
 from kpa_spark.report.content import Content, Topic
 from kpa_spark.report.passages import read_quotes, read_unmatched
-from kpa_spark.text.redaction import redact_all
+from kpa_spark.runs.redaction import redact_all
+from kpa_spark.runs.results import Rows
 
 MAX_BYTES = 9_500_000
 _TEMPLATES = Path(__file__).with_name("templates")

@@ -6,11 +6,11 @@ from typing import NamedTuple
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from kpa_spark.io.groups import GROUP, POINT
-from kpa_spark.io.small import small_table
-from kpa_spark.io.store import read_back
 from kpa_spark.report.content import Side
-from kpa_spark.text.redaction import cut, redact, redact_parts
+from kpa_spark.runs.redaction import cut, redact, redact_parts
+from kpa_spark.runs.store import read_back
+from kpa_spark.schema import GROUP, POINT
+from kpa_spark.spark.tables import small_table
 
 _CONTEXT, _LONGEST_SENTENCE, _LONGEST_UNMATCHED = 1500, 2000, 500
 # Read beyond a cut, so that an address or a number which it divides is still recognised.

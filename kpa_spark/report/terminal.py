@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from kpa_spark.io.files import Files
-from kpa_spark.io.results import Rows
 from kpa_spark.report.content import Side, read_content
 from kpa_spark.report.printable import printable
+from kpa_spark.runs.results import Rows
+from kpa_spark.spark.files import Files
 
 _MOST_GROUPS = 20
 _MOST_POINTS = 15

@@ -6,8 +6,8 @@ from typing import Any
 
 import xlsxwriter
 
-from kpa_spark.io.outputs import flat_summary
 from kpa_spark.report.content import Content
+from kpa_spark.runs.outputs import flat_summary
 
 _MOST_ROWS = 1_048_575
 _WIDE = ("topic", "key_point", "point", "warrant", "examples", "letter", "value")

@@ -10,9 +10,9 @@ from collections.abc import Set
 
 import pandas as pd
 
-from kpa_spark.io.groups import GROUP
 from kpa_spark.models.roles import NO_POINT, POINT
-from kpa_spark.text.claims import with_auxiliary_negated
+from kpa_spark.prepare.text.claims import with_auxiliary_negated
+from kpa_spark.schema import GROUP
 from kpa_spark.training import written
 
 # A longer text has several verbs, and negating the first may leave its point as it is.

@@ -14,14 +14,14 @@ from sklearn.linear_model import LogisticRegression
 
 from kpa_spark.config import Matching
 from kpa_spark.errors import InputError
-from kpa_spark.io.groups import GROUP
-from kpa_spark.models.blend import EVEN, Blend, log_odds, rivals
-from kpa_spark.models.device import Device
+from kpa_spark.matching.blend import EVEN, Blend, log_odds, rivals
+from kpa_spark.matching.matcher import Matcher, within
 from kpa_spark.models.encoder import Encoder
-from kpa_spark.models.matcher import Matcher, within
 from kpa_spark.models.roles import OPPOSING, Roles
+from kpa_spark.models.runtime.device import Device
+from kpa_spark.schema import GROUP
 from kpa_spark.training import augment
-from kpa_spark.training.grains import coded_groups, fit_grains
+from kpa_spark.training.granularity import coded_groups, fit_grains
 from kpa_spark.training.pairs import (
     UNDECIDED,
     Rivals,

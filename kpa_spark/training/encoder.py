@@ -10,14 +10,14 @@ import pandas as pd
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
-from kpa_spark.io.groups import GROUP
-from kpa_spark.models.batching import pad
-from kpa_spark.models.blend import COSINE_SCALE
+from kpa_spark.matching.blend import COSINE_SCALE
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import ROLES_HEAD, open_model
 from kpa_spark.models.network import load_base
 from kpa_spark.models.roles import ROLE_SCALE, ROLES, Roles
+from kpa_spark.models.runtime.batching import pad
 from kpa_spark.models.vectors import without_topic
+from kpa_spark.schema import GROUP
 from kpa_spark.training import augment
 from kpa_spark.training.calibration import calibrate_encoder
 from kpa_spark.training.loop import Training

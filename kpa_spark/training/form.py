@@ -7,21 +7,21 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kpa_spark.io.groups import GROUP
-from kpa_spark.models.device import Device
+from kpa_spark.matching.local import Judge
+from kpa_spark.matching.matcher import encoder_matcher
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.form import CLAIM, KEY_POINT, LONGEST_NON_ANSWER, NON_ANSWER
-from kpa_spark.models.judge import Judge
-from kpa_spark.models.matcher import encoder_matcher
-from kpa_spark.models.naming import Namer
 from kpa_spark.models.roles import NO_POINT
-from kpa_spark.text.lexicon import PRONOUNS
-from kpa_spark.text.tokens import STOP_WORDS, overlap, stems, words
-from kpa_spark.text.wording import stretches, trimmed
+from kpa_spark.models.runtime.device import Device
+from kpa_spark.prepare.text.lexicon import PRONOUNS
+from kpa_spark.prepare.text.tokens import STOP_WORDS, overlap, stems, words
+from kpa_spark.prepare.text.wording import stretches, trimmed
+from kpa_spark.schema import GROUP
+from kpa_spark.selection.naming import Namer
 from kpa_spark.training import written
 from kpa_spark.training.cross_encoder import Example, fit
-from kpa_spark.training.grains import coded_groups
+from kpa_spark.training.granularity import coded_groups
 from kpa_spark.training.loop import Training
 from kpa_spark.training.pairs import hold_out
 

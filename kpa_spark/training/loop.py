@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 
 import torch
 
-from kpa_spark.models.device import Device, keep_freed_memory
 from kpa_spark.models.folder import write_spec
+from kpa_spark.models.runtime.device import Device, keep_freed_memory
 from kpa_spark.training.checkpoint import Checkpoint
 from kpa_spark.training.recipe import Recipe, SecovarcRecipe
 from kpa_spark.training.weights import save_changes

@@ -7,9 +7,9 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from kpa_spark.models.blend import EVEN, Blend
+from kpa_spark.matching.blend import EVEN, Blend
+from kpa_spark.matching.matcher import Matcher, encoder_matcher
 from kpa_spark.models.folder import ModelFolder, open_model
-from kpa_spark.models.matcher import Matcher, encoder_matcher
 from kpa_spark.training import augment
 from kpa_spark.training.calibration import calibrate_cross_encoder, to_calibrate_on
 from kpa_spark.training.cross_encoder import Example, fit

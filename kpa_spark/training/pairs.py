@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 from kpa_spark.errors import InputError
-from kpa_spark.io.groups import GROUP
-from kpa_spark.models.blend import Blend
-from kpa_spark.models.device import Device
+from kpa_spark.matching.blend import Blend
+from kpa_spark.matching.matcher import Matcher, prompt
+from kpa_spark.matching.signals import Texts, word_signals
 from kpa_spark.models.encoder import Encoder
-from kpa_spark.models.matcher import Matcher, prompt
 from kpa_spark.models.roles import Roles
-from kpa_spark.text.signals import Texts, word_signals
+from kpa_spark.models.runtime.device import Device
+from kpa_spark.schema import GROUP
 
 log = logging.getLogger(__name__)
 

@@ -8,7 +8,7 @@ import random
 
 import pandas as pd
 
-from kpa_spark.text.claims import stance_opening, with_auxiliary_negated
+from kpa_spark.prepare.text.claims import stance_opening, with_auxiliary_negated
 from kpa_spark.training.cross_encoder import fit
 from kpa_spark.training.loop import Training
 

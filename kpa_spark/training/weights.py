@@ -9,9 +9,9 @@ from safetensors.torch import load_file, save
 from torch.nn.functional import linear
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.bare import usual_name
 from kpa_spark.models.folder import WEIGHTS_FILE, ModelFolder
 from kpa_spark.models.network import LEVELS, LORA_UP, STEPS, base_tensors, merge
+from kpa_spark.models.runtime.bare import usual_name
 
 _RANK, _SCALE = 16, 2
 _WHOLE_MATRIX = re.compile(r"\.layer\.\d+\..*(?:query|key|value|dense)\.weight$")

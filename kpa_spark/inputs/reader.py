@@ -1,0 +1,161 @@
+"""The one way in: any supported table, as text columns with each row's place.
+
+The result has the columns `file, line, problem, raw` and one for each wanted column. A row that
+could not be parsed has a `problem` and its `raw` text. For Parquet, a catalog's table and a
+DataFrame, `line` is the row's number.
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+from typing import TypeAlias, TypeGuard
+
+import pandas as pd
+from py4j.protocol import Py4JJavaError
+from pyspark.errors import PySparkException
+from pyspark.sql import Column, DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from kpa_spark.errors import InputError
+from kpa_spark.inputs.columns import Columns, locate_all
+from kpa_spark.inputs.formats.parsing import read_text_files, read_workbooks, row_schema
+from kpa_spark.inputs.formats.records import storable
+from kpa_spark.inputs.sources import Source, find_sources
+from kpa_spark.spark.files import Files, literal, shown
+
+Frame: TypeAlias = DataFrame | pd.DataFrame
+Table: TypeAlias = Frame | Sequence[str]
+_DATAFRAME = "the DataFrame"
+_CATALOG = "table:"
+
+
+def read_table(
+    spark: SparkSession,
+    table: Table,
+    columns: Columns,
+    given_format: str | None = None,
+    skip: Sequence[str] = (),
+) -> DataFrame:
+    if isinstance(table, pd.DataFrame):
+        return _read_pandas(spark, table, columns)
+    if isinstance(table, DataFrame):
+        return _read_frame(table, columns, _DATAFRAME)
+    in_catalog = [name for name in table if name.startswith(_CATALOG)]
+    paths = [name for name in table if name not in in_catalog]
+    sources = find_sources(Files(spark), paths, given_format, skip)
+    parquet: dict[str, list[Source]] = {}
+    for source in sources:
+        if source.format == "parquet":
+            parquet.setdefault(source.root or source.path, []).append(source)
+    parts = [_read_frame(_from_catalog(spark, name), columns, name) for name in in_catalog]
+    parts += [_read_parquet(spark, group, columns) for group in parquet.values()]
+    if books := [source for source in sources if source.format == "xlsx"]:
+        parts.append(read_workbooks(spark, books, columns))
+    if texts := [source for source in sources if source.format not in ("parquet", "xlsx")]:
+        parts.append(read_text_files(spark, texts, columns))
+    return reduce(DataFrame.unionByName, parts)
+
+
+def collect_table(spark: SparkSession, table: Table, columns: Columns) -> pd.DataFrame:
+    """A small table on the driver, in file order. Here a row that cannot be parsed is an error."""
+    read = read_table(spark, table, columns)
+    rows = pd.DataFrame(read.collect(), columns=read.columns).sort_values(["file", "line"])
+    for row in rows.dropna(subset="problem").itertuples():
+        raise InputError(f"{row.file}, line {row.line}: {row.problem}. Correct that line.")
+    cells = rows[list(columns)].map(lambda cell: (cell or "").strip())
+    return cells.assign(file=rows["file"], line=rows["line"])[(cells != "").any(axis=1)]
+
+
+def is_frame(value: object) -> TypeGuard[Frame]:
+    return isinstance(value, DataFrame | pd.DataFrame)
+
+
+def name_of(table: Table) -> str:
+    return ", ".join(table) if isinstance(table, Sequence) else _DATAFRAME
+
+
+def _read_pandas(spark: SparkSession, table: pd.DataFrame, columns: Columns) -> DataFrame:
+    """Cell by cell, since Spark cannot take a column of mixed types."""
+
+    def as_text(cell: object) -> str | None:
+        if pd.api.types.is_scalar(cell) and pd.isna(cell):
+            return None
+        return storable(str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell))
+
+    if table.index.name is not None and table.index.name not in table:
+        table = table.reset_index()
+    positions = locate_all(columns, list(map(str, table.columns)), _DATAFRAME)
+    cells = [
+        map(as_text, table.iloc[:, positions[role]]) if role in positions else [None] * len(table)
+        for role in columns
+    ]
+    rows = [(_DATAFRAME, n, None, None, *row) for n, row in enumerate(zip(*cells, strict=True), 1)]
+    return spark.createDataFrame(rows, row_schema(columns))
+
+
+def _read_frame(table: DataFrame, columns: Columns, name: str) -> DataFrame:
+    return _picked(table, columns, name, F.lit(name), _row_number(table))
+
+
+def _from_catalog(spark: SparkSession, name: str) -> DataFrame:
+    try:
+        return spark.table(name.removeprefix(_CATALOG))
+    except PySparkException as error:
+        raise InputError(
+            f"Cannot read {name}: {str(error).strip().splitlines()[0]} Check the name, and start "
+            "the job with spark-submit and the settings of your catalog."
+        ) from error
+
+
+def column_named(name: str) -> Column:
+    return F.col("`" + name.replace("`", "``") + "`")
+
+
+def _read_parquet(spark: SparkSession, sources: list[Source], columns: Columns) -> DataFrame:
+    root = sources[0].root
+    where = shown(root or sources[0].path)
+    reader = spark.read.option("mergeSchema", True).options(**({"basePath": root} if root else {}))
+    try:
+        table = reader.parquet(*(literal(source.path) for source in sources))
+    except (Py4JJavaError, PySparkException) as error:
+        raise InputError(
+            f"{where} is not Parquet that Spark can read, or its files disagree on a column's "
+            "type. Write it again, with timestamps in microseconds."
+        ) from error
+    path = F.url_decode(F.regexp_replace("_metadata.file_path", r"\+", "%2B"))
+    file = F.regexp_replace(path, "^file:/*", "/")
+    return _picked(table, columns, where, file, F.col("_metadata.row_index") + 1)
+
+
+def _picked(
+    table: DataFrame, columns: Columns, where: str, file: Column, line: Column
+) -> DataFrame:
+    positions = locate_all(columns, table.columns, where)
+    nothing = F.lit(None).cast("string")
+
+    def as_text(position: int) -> Column:
+        name, kind = table.dtypes[position]
+        column = column_named(name)
+        if kind not in ("float", "double"):
+            return column.cast("string")
+        # pandas stores whole numbers as floats once one is missing, and the missing one as NaN.
+        return F.when(~F.isnan(column), F.regexp_replace(column.cast("string"), r"\.0$", ""))
+
+    return table.select(
+        file.alias("file"),
+        line.alias("line"),
+        nothing.alias("problem"),
+        nothing.alias("raw"),
+        *((as_text(positions[r]) if r in positions else nothing).alias(r) for r in columns),
+    )
+
+
+def _row_number(table: DataFrame) -> Column:
+    """Each row's number from 1, without moving the rows to one partition."""
+    sizes = table.groupBy(F.spark_partition_id().alias("partition")).count().collect()
+    before, starts = 1, []
+    for partition, size in sorted(sizes):
+        starts += [F.lit(partition), F.lit(before).cast("long")]
+        before += size
+    # The id's lower 33 bits count the rows within the partition.
+    within = F.monotonically_increasing_id() % (1 << 33)
+    return within + (F.create_map(*starts)[F.spark_partition_id()] if starts else F.lit(1))

@@ -1,0 +1,52 @@
+"""A text's sentences and its language, and whether it is an answer at all."""
+
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kpa_spark.models.form import LONGEST_NON_ANSWER
+from kpa_spark.prepare.text.language import other_language
+from kpa_spark.prepare.text.markup import mask
+from kpa_spark.prepare.text.splitting import Sentence, has_words, split, whole
+
+# Gives the form model's logit that each text is a non-answer.
+Asker = Callable[[list[str]], np.ndarray]
+
+
+class Answer(NamedTuple):
+    # A non-answer has none.
+    sentences: list[Sentence]
+    # Only where it is not English.
+    language: str | None
+    non_answer: bool
+
+
+def read_answers(
+    texts: Sequence[str], ends: Iterable[Iterable[int] | None], splits: bool, ask: Asker | None
+) -> list[Answer]:
+    """`ends` are as for `split`. Without `ask`, only texts without words are non-answers."""
+    found = list(map(split, texts, ends) if splits else map(whole, texts))
+    contents = [" ".join(sentence.sentence for sentence in each) for each in found]
+    languages = list(map(other_language, contents))
+    blank = [
+        not has_words(said) and _is_blank(text) for text, said in zip(texts, contents, strict=True)
+    ]
+    short = [
+        at
+        for at, said in enumerate(contents)
+        if has_words(said) and len(said.split()) <= LONGEST_NON_ANSWER and not languages[at]
+    ]
+    if ask and short:
+        for at, logit in zip(short, ask([contents[at] for at in short]), strict=True):
+            blank[at] = bool(logit > 0)
+    return [
+        Answer([] if is_blank else sentences, language, is_blank)
+        for sentences, language, is_blank in zip(found, languages, blank, strict=True)
+    ]
+
+
+def _is_blank(text: str) -> bool:
+    """A mark such as "10/10", or an emoji, is an answer, though it makes no point."""
+    return not any(unicodedata.category(character) in ("Nd", "So") for character in mask(text))

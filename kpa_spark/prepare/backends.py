@@ -1,0 +1,37 @@
+"""Text back ends: what finds sentence ends and stems."""
+
+from typing import Protocol
+
+import pandas as pd
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from kpa_spark.prepare.text.tokens import stems
+
+
+class TextBackend(Protocol):
+    def with_ends(self, arguments: DataFrame) -> DataFrame:
+        """Add `ends`: the offsets in `text` where sentences end, or null to leave it to Python."""
+
+    def with_stems(self, table: DataFrame, column: str) -> DataFrame:
+        """Add `stems`: those of `column`, without stop words."""
+
+
+class PythonBackend:
+    def with_ends(self, arguments: DataFrame) -> DataFrame:
+        return arguments.withColumn("ends", F.lit(None).cast("array<int>"))
+
+    def with_stems(self, table: DataFrame, column: str) -> DataFrame:
+        @F.pandas_udf("array<string>")  # type: ignore[call-overload]
+        def stem(texts: pd.Series) -> pd.Series:
+            return texts.map(lambda text: sorted(stems(text)))
+
+        return table.withColumn("stems", stem(column))
+
+
+def text_backend(spark: SparkSession, name: str) -> TextBackend:
+    if name == "python":
+        return PythonBackend()
+    from kpa_spark.prepare.spark_nlp import SparkNlpBackend
+
+    return SparkNlpBackend(spark)

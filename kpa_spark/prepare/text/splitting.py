@@ -1,0 +1,95 @@
+"""From an argument's text to its sentences, each with its place.
+
+Only markup is removed. A greeting or a signature is a sentence, which the role model sets aside.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from kpa_spark.prepare.text.markup import GAP, QUOTED, mask
+from kpa_spark.prepare.text.run_ons import split_run_on
+
+_ABBREVIATIONS = frozenset(
+    "mr mrs ms dr prof st ave blvd rd ln hwy mt ft vs eg ie approx govt gov dept inc ltd co jr sr "
+    "ex sq hr hrs min apt esp incl fig sen rep".split()
+)
+_END = re.compile(
+    r"""
+      (?<![.!?…])[.!?…]+["'\u201d\u2019)\]\x00]*(?=\s|$)
+    | (?<=[a-z]{2})[.!?]+(?=[A-Z][a-z])
+    | \.{3,} | [!?]{2,} | [。\uff01\uff1f]
+    """,
+    re.VERBOSE,
+)
+_LIST_MARK = re.compile(
+    r"""
+      (?:^|(?<=[.!?:;,])[ \t]|(?<=\s)\s)[ \t]{0,8}
+      (?:\(?(?:\d{1,2}|[a-h])\.?\)|\#?\d{1,2}[.:](?!\d)|[-*\u2013\u2014](?=[ \t]|[^\W\d]))
+    | (?<!\S)\(?[1-9]\.?\)(?=\s*[^\W\d]) | [•●▪◦‣·]
+    """,
+    re.MULTILINE | re.VERBOSE,
+)
+_LINE_END = re.compile(r"[\r\n]+")
+_EDGE = f" \t\r\n\xa0{GAP},;:-\u2013\u2014"
+
+
+class Sentence(NamedTuple):
+    """`sentence` is the argument's text from `start` up to `end`, less any markup."""
+
+    start: int
+    end: int
+    sentence: str
+
+
+def split(text: str, ends: Iterable[int] | None = None) -> list[Sentence]:
+    """`ends` are the offsets at which another sentence detector ended a sentence, if one ran."""
+    masked = _LIST_MARK.sub(lambda found: "\n" * max(len(found[0]), 1), mask(text))
+    # A quoted line stays whole, so that all of it stands behind its mark.
+    quoted = {at for line in QUOTED.finditer(masked) for at in range(*line.span())}
+    stops = set(_full_stops(masked) if ends is None else ends) - quoted
+    cuts = sorted({0, len(text), *stops, *_line_breaks(masked, text)})
+    sentences = []
+    for start, end in pairwise(cuts):
+        for first, last in split_run_on(masked[start:end], start in quoted or end - 1 in quoted):
+            piece = masked[start + first : start + last]
+            offset = start + first + len(piece) - len(piece.lstrip(_EDGE + "."))
+            piece = piece.lstrip(_EDGE + ".").rstrip(_EDGE)
+            wording = piece.replace(GAP, "")
+            if has_words(wording):
+                sentences.append(Sentence(offset, offset + len(piece), wording))
+    return sentences
+
+
+def has_words(text: str) -> bool:
+    return bool(re.search(r"[^\W\d_]{2}", text))
+
+
+def whole(text: str) -> list[Sentence]:
+    """The text as one sentence, as it was written."""
+    start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+    return [Sentence(start, end, text[start:end])] if end else []
+
+
+def _full_stops(masked: str) -> Iterator[int]:
+    for found in _END.finditer(masked):
+        if found[0] == ".":
+            before = re.search(r"[\w.]*$", masked[max(0, found.start() - 12) : found.start()])
+            word = before[0].lower() if before else ""
+            initials = re.fullmatch(r"(?:[a-z]\.)*[a-z]", word)
+            goes_on = word == "etc" and masked[found.end() : found.end() + 2].islower()
+            if word in _ABBREVIATIONS or initials or goes_on:
+                continue
+        yield found.end()
+
+
+def _line_breaks(masked: str, text: str) -> Iterator[int]:
+    """Every line end, but for those that only wrap a long line of running text."""
+    line_start = 0
+    for found in _LINE_END.finditer(masked):
+        typed = found[0] in ("\n", "\r\n") and text[found.start() : found.end()] == found[0]
+        runs_on = masked[found.end() : found.end() + 1].islower()
+        if not (typed and runs_on and found.start() - line_start >= 50):
+            yield found.start()
+        line_start = found.end()

@@ -1,0 +1,181 @@
+"""The run folder. A run works in a hidden folder within it, and publishes only when complete."""
+
+import contextlib
+import json
+import re
+import uuid
+from collections.abc import Iterable
+from types import TracebackType
+from typing import Any, Self
+
+from pyspark.sql import DataFrame, SparkSession
+
+from kpa_spark.errors import WORK_FOLDER, InputError
+from kpa_spark.runs.lock import acquire
+from kpa_spark.runs.manifest import (
+    FORMAT_VERSION,
+    MANIFEST,
+    checksum,
+    is_plain_name,
+    manifest_text,
+    read_manifest,
+)
+from kpa_spark.runs.store import Store, write_table
+from kpa_spark.spark.files import Files, shown
+
+# The models' outputs, for a later run's --previous. A result is whole without them.
+CACHE = "cache"
+_FROM_SPARK = re.compile(r"part-.*\.parquet|_(SUCCESS|started_.*|committed_.*)|\..*\.crc")
+
+
+class RunFolder:
+    def __init__(self, spark: SparkSession, path: str, overwrite: bool = False) -> None:
+        self.files, self._overwrite = Files(spark), overwrite
+        self.path = self.files.qualified(path)
+        self._attempt, self._work = uuid.uuid4().hex[:12], f"{self.path}/{WORK_FOLDER}"
+        self._scratch = f"{self._work}/scratch/{self._attempt}"
+        # Lists what is being moved, so that a run which is killed meanwhile leaves no orphans.
+        self._journal = f"{self._work}/publishing.json"
+        # Where the outputs lie until they are published.
+        self.new = f"{self._scratch}/new"
+        self.store = Store(self.files, f"{self._scratch}/stages", self._attempt)
+        self._outputs: dict[str, str | None] = {}
+        self._worth_keeping = self._published = False
+
+    def __enter__(self) -> Self:
+        self._existed = self.files.exists(self.path)
+        if self._existed and not self.files.is_folder(self.path):
+            raise InputError(f"{shown(self.path)} is a file. Name a folder with --out.")
+        self._lock = acquire(self.files, self._work)
+        self.files.delete(f"{self._work}/scratch")
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
+    ) -> None:
+        # Cleaning up must not hide why the run failed, as when Spark itself has died.
+        with contextlib.suppress(*([Exception] if error else [])), contextlib.ExitStack() as last:
+            last.callback(self._leave)
+            self._lock.check()
+            if not error or (isinstance(error, InputError) and not self._worth_keeping):
+                self.files.delete(f"{self._work}/stages" if self._published else self.store.folder)
+                self.files.delete_if_empty(f"{self._work}/stages")
+            if self.files.exists(f"{self.path}/{MANIFEST}"):
+                self.files.delete(self._journal)
+                self.files.delete(f"{self._work}/scratch")
+            else:
+                self.files.delete(self._scratch)
+                self.files.delete_if_empty(f"{self._work}/scratch")
+
+    def begin(self, fingerprint: str, outputs: Iterable[str] = ()) -> bool:
+        """False if this very run is finished here. Else the store now holds what is left of it."""
+        earlier, stages = self._earlier(), f"{self._work}/stages/{fingerprint}"
+        same = earlier is not None and earlier["fingerprint"] == fingerprint
+        finished = earlier is not None and same and self._is_whole(earlier)
+        if earlier and not finished and not self._overwrite:
+            found = "part of this result" if same else "a result of other input or settings"
+            raise InputError(
+                f"{shown(self.path)} holds {found}. Name another --out, or pass --overwrite."
+            )
+        if not finished:
+            self._replaceable(outputs)
+        self._worth_keeping = self.files.exists(stages)
+        self.store.folder = stages
+        return not finished
+
+    def add_table(self, name: str, table: DataFrame) -> DataFrame:
+        self._outputs[name.partition("/")[0]] = None
+        return write_table(f"{self.new}/{name}", table)
+
+    def add_file(self, name: str, content: str | bytes) -> None:
+        content = content.encode() if isinstance(content, str) else content
+        self.files.write_bytes(f"{self.new}/{name}", content)
+        self._outputs[name] = checksum(content)
+
+    def add_copy(self, name: str, source: str) -> None:
+        self.files.copy(source, f"{self.new}/{name}")
+        self._outputs[name] = None
+
+    def publish(self, manifest: dict[str, Any]) -> None:
+        self._worth_keeping = True
+        old, new = self._replaceable(self._outputs), sorted(self._outputs)
+        sums = {name: found for name, found in self._outputs.items() if found}
+        listed = {"outputs": new, "checksums": manifest.get("checksums", {}) | sums}
+        self.add_file(
+            MANIFEST, manifest_text({"format_version": FORMAT_VERSION, **manifest, **listed})
+        )
+        self._lock.check()
+        self.files.write_text(self._journal, json.dumps([*old, *new]))
+        self.files.make_folder(f"{self._scratch}/old")
+        # The old manifest leaves first and the new one comes last, so no mix looks finished.
+        self._move_all(
+            [(f"{self.path}/{name}", f"{self._scratch}/old/{name}") for name in old]
+            + [(f"{self.new}/{name}", f"{self.path}/{name}") for name in [*new, MANIFEST]]
+        )
+        self._published = True
+
+    def amend(self) -> None:
+        """Put the added files into the finished run, each in one step."""
+        manifest = read_manifest(self.files, self.path)
+        self._replaceable(self._outputs, whole=False)
+        manifest["outputs"] = sorted({*manifest["outputs"], *self._outputs})
+        manifest["checksums"] = manifest.get("checksums", {}) | self._outputs
+        self.add_file(MANIFEST, manifest_text(manifest))
+        for name in self._outputs:
+            self.files.replace(f"{self.new}/{name}", f"{self.path}/{name}")
+
+    def _leave(self) -> None:
+        self._lock.release()
+        if self._published:
+            self.files.delete(f"{self._work}/leases")
+        self.files.delete_if_empty(self._work)
+        if not self._existed:
+            self.files.delete_if_empty(self.path)
+
+    def _is_whole(self, manifest: dict[str, Any]) -> bool:
+        """With --overwrite, a file that has been edited does not count."""
+        paths = {name: f"{self.path}/{name}" for name in manifest["outputs"] if name != CACHE}
+        sums = manifest.get("checksums", {}) if self._overwrite else {}
+        return all(map(self.files.exists, paths.values())) and all(
+            checksum(self.files.read_bytes(paths[name])) == sums[name]
+            for name in paths.keys() & sums
+        )
+
+    def _replaceable(self, new: Iterable[str], whole: bool = True) -> list[str]:
+        """What earlier runs wrote here. Anything else that is in the way is an error."""
+        earlier = self._earlier()
+        ours = [MANIFEST, *earlier["outputs"]] if earlier else self._half_published()
+        present = self.files.names(self.path)
+        old = [name for name in dict.fromkeys(ours) if name in present]
+        foreign = [f"{self.path}/{name}" for name in new if name in present and name not in old]
+        for name in old if whole else []:
+            if self.files.is_folder(folder := f"{self.path}/{name}"):
+                inside = self.files.walk(folder)
+                foreign += [p for p in inside if not _FROM_SPARK.fullmatch(p.rpartition("/")[2])]
+        if foreign:
+            raise InputError(
+                f"{shown(foreign[0])} is in the way, and no run wrote it, so it is never replaced. "
+                "Move it, or name another --out."
+            )
+        return old
+
+    def _half_published(self) -> list[str]:
+        if not self.files.exists(self._journal):
+            return []
+        try:
+            return list(filter(is_plain_name, json.loads(self.files.read_text(self._journal))))
+        except json.JSONDecodeError:  # Killed before anything was moved.
+            return []
+
+    def _move_all(self, moves: list[tuple[str, str]]) -> None:
+        for done, (source, destination) in enumerate(moves):
+            try:
+                self.files.move(source, destination)
+            except BaseException:
+                for back, moved in reversed(moves[:done]):
+                    self.files.move(moved, back)
+                raise
+
+    def _earlier(self) -> dict[str, Any] | None:
+        exists = self.files.exists(f"{self.path}/{MANIFEST}")
+        return read_manifest(self.files, self.path) if exists else None

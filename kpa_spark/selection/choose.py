@@ -1,0 +1,113 @@
+"""Key points from a sample of sentences: cluster those that make a point, name, and merge."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kpa_spark.config import Selection
+from kpa_spark.matching.local import Judge
+from kpa_spark.models.roles import POINT
+from kpa_spark.schema import KeyPoint
+from kpa_spark.selection.clusters import Sample, cluster, examples_of
+from kpa_spark.selection.naming import Candidate, Namer
+
+# More would not be a summary. --max-points lifts it.
+MOST_POINTS = 150
+# A point is new from so many writers. Where few of them are fresh, it takes several times that.
+_LEAST_NEW, _FRESH_SHARE, _SLOW_GROWTH = 3, 0.25, 3
+
+
+class Found(NamedTuple):
+    wording: str
+    # The argument that the wording is from.
+    arg_id: str
+    examples: list[str]
+    writers: int
+
+
+def least_points(settings: Selection) -> int:
+    return settings.min_points or min(3, settings.max_points or 3)
+
+
+def select(
+    sample: Sample,
+    given: Sequence[KeyPoint],
+    settings: Selection,
+    judge: Judge,
+    namer: Namer,
+    fresh: np.ndarray | None = None,
+) -> list[Found]:
+    """The points that the sample makes beyond the `given` ones, that of most writers first.
+
+    In a run that goes on from another, only `fresh` sentences bring about a new point.
+    """
+    grain, least = judge.matcher.grains[settings.granularity], least_points(settings) - len(given)
+    room = max(0, (settings.max_points or max(MOST_POINTS, least)) - len(given))
+    rows = np.flatnonzero(judge.matcher.roles.of(sample.vectors) == POINT)
+    sample = sample.part(rows)
+    unmatched = np.flatnonzero(~judge.matched(sample.sentences, sample.vectors, given))
+    clusters = cluster(sample, unmatched, grain, 2 * (settings.min_points or 0))
+    if fresh is not None:
+        least, clusters = 0, [own for own in clusters if _is_news(own, sample, fresh[rows])]
+
+    def worthwhile(clusters: list[np.ndarray], least: int, most: int) -> list[int]:
+        """The supported ones, and the largest others up to `least`."""
+        weak = [not grain.supports(members, sample) for members in clusters]
+        order = sorted(range(len(weak)), key=lambda at: (weak[at], -sample.writers(clusters[at])))
+        return order[: min(max(weak.count(False), least), most)]
+
+    # Twice as many are named, in case that some offer no wording or say the same.
+    clusters = [clusters[at] for at in worthwhile(clusters, 2 * least, 2 * room)]
+    named = _named(clusters, sample, judge, namer)
+    # Those who deny a cluster's point, or say something else of its subject, may share another.
+    left = np.setdiff1d(*(np.concatenate([rows[:0], *own]) for own in (clusters, named.values())))
+    others = [own for own in cluster(sample, left, grain) if grain.supports(own, sample)]
+    named |= _named(others if fresh is None else [], sample, judge, namer)
+    merged = _merged(named, given, judge)
+    names, clusters = list(merged), list(merged.values())
+    return [
+        Found(
+            names[at].wording,
+            sample.arg_ids[names[at].source],
+            [sample.sentences[row] for row in examples_of(clusters[at], sample)],
+            sample.writers(clusters[at]),
+        )
+        for at in worthwhile(clusters, least, room)
+    ]
+
+
+def _named(
+    clusters: list[np.ndarray], sample: Sample, judge: Judge, namer: Namer
+) -> dict[Candidate, np.ndarray]:
+    """Each cluster's name, with those of its members that make the name's point."""
+    named = {}
+    for name, members in zip(namer.names(clusters, sample, judge), clusters, strict=True):
+        if name:
+            own, point = sample.part(members), KeyPoint("", "", "", name.wording)
+            makes = judge.matched(own.sentences, own.vectors, [point])
+            named[name] = members[makes | (members == name.source)]
+    return named
+
+
+def _is_news(members: np.ndarray, sample: Sample, fresh: np.ndarray) -> bool:
+    bar = _LEAST_NEW * (1 if fresh[members].mean() >= _FRESH_SHARE else _SLOW_GROWTH)
+    return fresh[members].sum() >= 2 and sample.writers(members) >= bar
+
+
+def _merged(
+    named: dict[Candidate, np.ndarray], given: Sequence[KeyPoint], judge: Judge
+) -> dict[Candidate, np.ndarray]:
+    """Of two wordings that each make the other's point, the later gives the earlier its members."""
+    if not named:
+        return {}
+    same = judge.same([point.key_point for point in given] + [name.wording for name in named])
+    kept: dict[int, Candidate] = {}
+    merged = {}
+    for at, (name, members) in enumerate(named.items(), len(given)):
+        earlier = next((other for other in [*range(len(given)), *kept] if same[at, other]), None)
+        if earlier is None:
+            kept[at], merged[name] = name, members
+        elif earlier in kept:
+            merged[kept[earlier]] = np.concatenate([merged[kept[earlier]], members])
+    return merged

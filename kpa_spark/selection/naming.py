@@ -1,0 +1,86 @@
+"""Name each cluster of sentences with the best wording that its members offer."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from kpa_spark.matching.local import Judge
+from kpa_spark.models.form import KEY_POINT, ask
+from kpa_spark.models.roles import POINT
+from kpa_spark.prepare.text.wording import presentable, proper_names, stretches
+from kpa_spark.selection.clusters import Sample
+
+if TYPE_CHECKING:
+    from kpa_spark.models.cross_encoder import CrossEncoder
+
+# These bound the work: the members that offer wordings, and the offers that get a vector.
+_OFFERING, _SHORTLIST = 40, 12
+
+
+class Candidate(NamedTuple):
+    wording: str
+    # The row of the sentence that it is from.
+    source: int
+    # The form model's logit that it reads as a key point, and its cosine with the cluster's centre.
+    form: float
+    cosine: float
+
+
+@dataclass(frozen=True)
+class Namer:
+    form: "CrossEncoder"
+    # What a unit of the form model's logit is worth in cosine. `kpa train form` fits it.
+    worth: float
+
+    def names(
+        self, clusters: Sequence[np.ndarray], sample: Sample, judge: Judge
+    ) -> list[Candidate | None]:
+        """For each cluster, its best candidate, if any of its members offers one."""
+        found = self.candidates(clusters, sample, judge)
+        return [max(each, key=self.merit, default=None) for each in found]
+
+    def merit(self, candidate: Candidate) -> float:
+        return candidate.cosine + self.worth * candidate.form
+
+    def candidates(
+        self, clusters: Sequence[np.ndarray], sample: Sample, judge: Judge
+    ) -> list[list[Candidate]]:
+        capitals = proper_names(sample.sentences)
+        offers = [_offers(members, sample) for members in clusters]
+        texts = [text for own in offers for text, _ in own]
+        forms = dict(zip(texts, ask(self.form, KEY_POINT, texts), strict=True))
+        centres = [sample.centre(members) for members in clusters]
+        shortlists = []
+        for own, centre in zip(offers, centres, strict=True):
+            # Until it is shortlisted, a stretch is taken to lie where its whole sentence does.
+            rough = [
+                Candidate(
+                    presentable(text, capitals), row, forms[text], sample.vectors[row] @ centre
+                )
+                for text, row in own
+            ]
+            shortlists.append(sorted(rough, key=self.merit, reverse=True)[:_SHORTLIST])
+        Judge.embed_together([(judge, [found.wording for own in shortlists for found in own])])
+        return [
+            _placed(own, centre, judge) for own, centre in zip(shortlists, centres, strict=True)
+        ]
+
+
+def _offers(members: np.ndarray, sample: Sample) -> list[tuple[str, int]]:
+    rows = sample.central_first(members)[:_OFFERING]
+    return [(text, int(row)) for row in rows for text in stretches(sample.sentences[row])]
+
+
+def _placed(shortlist: list[Candidate], centre: np.ndarray, judge: Judge) -> list[Candidate]:
+    """With their own cosines. A stretch may have lost its sentence's point, and then it goes."""
+    if not shortlist:
+        return []
+    vectors = judge.vectors([candidate.wording for candidate in shortlist])
+    roles = judge.matcher.roles.of(vectors)
+    return [
+        candidate._replace(cosine=float(vector @ centre))
+        for candidate, vector, role in zip(shortlist, vectors, roles, strict=True)
+        if role == POINT
+    ]

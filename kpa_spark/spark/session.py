@@ -1,0 +1,148 @@
+"""The Spark session: the caller's, spark-submit's, or else a quiet local one."""
+
+import logging
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from pyspark import SparkConf
+from pyspark.errors import PySparkRuntimeError
+from pyspark.sql import SparkSession
+
+from kpa_spark.config import Text
+from kpa_spark.errors import InputError
+
+log = logging.getLogger(__name__)
+
+# Each task holds its own copy of the models, so further cores go to threads, not to more tasks.
+_MOST_LOCAL_TASKS = 2
+# `make setup` writes this. The JVM ignores an archive of another Java's or another Spark's classes.
+CLASS_ARCHIVE = Path(sys.prefix, "spark-classes.jsa")
+_QUIET = {"spark.log.level": "ERROR", "spark.ui.showConsoleProgress": "false"}
+
+
+@contextmanager
+def spark_session(text: Text | None = None) -> Iterator[SparkSession]:
+    """A session that is already running is used, and left running."""
+    if running := _running():
+        yield running
+        return
+    spark = lasting_session(text)
+    try:
+        yield spark
+    finally:
+        spark.stop()
+
+
+def lasting_session(text: Text | None = None) -> SparkSession:
+    """The running session, or a new one that is left running."""
+    if running := _running():
+        return running
+    log.info("start Spark")
+    return _submitted() if "PYSPARK_GATEWAY_PORT" in os.environ else _local(text or Text())
+
+
+def local_properties() -> dict[str, str]:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    tasks = min(cores, _MOST_LOCAL_TASKS)
+    # Python does the heavy work, so the JVM is set to start fast and stay small.
+    # That alone would leave 48 MB for compiled code, which a few runs in one session fill.
+    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m -XX:ReservedCodeCacheSize=240m"
+    if CLASS_ARCHIVE.is_file():
+        java += f' "-XX:SharedArchiveFile={CLASS_ARCHIVE}"'
+    return {
+        **_QUIET,
+        "spark.master": f"local[{cores // tasks * tasks}]",
+        "spark.task.cpus": str(cores // tasks),
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", "2g"),
+        "spark.driver.extraJavaOptions": java,
+        "spark.python.sql.dataFrameDebugging.enabled": "false",
+        "spark.sql.codegen.cache.maxEntries": "2000",
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.constraintPropagation.enabled": "false",
+        "spark.sql.shuffle.partitions": str(2 * tasks),
+        "spark.ui.enabled": "false",
+    }
+
+
+def _running() -> SparkSession | None:
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return None
+
+
+def _submitted() -> SparkSession:
+    from pyspark import SparkContext
+
+    # Only once it is connected to the JVM does a SparkConf hold spark-submit's options.
+    SparkContext._ensure_initialized()
+    conf = SparkConf()
+    if conf.get("spark.master", "local").startswith("local"):
+        os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    for name, value in _QUIET.items():
+        conf.setIfMissing(name, value)
+    return SparkSession.builder.config(conf=conf).getOrCreate()
+
+
+def _local(text: Text) -> SparkSession:
+    _find_java()
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    # On a machine that is busy with other work, threads that spin make a run several times slower.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    conf = SparkConf().setAppName("kpa").setAll(list(local_properties().items()))
+    if text.backend == "spark-nlp":
+        conf.set(*_spark_nlp_property(text.spark_nlp_jar))
+    with tempfile.TemporaryFile("w+", errors="replace") as jvm_log:
+        try:
+            with _output_to(jvm_log):
+                return SparkSession.builder.config(conf=conf).getOrCreate()
+        except PySparkRuntimeError as error:
+            jvm_log.seek(0)
+            said = re.findall(r".*(?:Exception|Error).*", jvm_log.read()) or [str(error)]
+            fix = "Check --spark-nlp-jar" if text.spark_nlp_jar else "It needs Java 17 or 21"
+            raise InputError(f"Spark did not start: {said[0].strip()}. {fix}.") from error
+
+
+def _spark_nlp_property(jar: str | None) -> tuple[str, str]:
+    from kpa_spark.prepare.spark_nlp import coordinate
+
+    if jar and re.fullmatch(r"[\w.-]+:[\w.-]+:[\w.-]+", jar):
+        return "spark.jars.packages", jar
+    if jar and all(Path(part).is_file() for part in jar.split(",")):
+        return "spark.jars", jar
+    problem = f"There is no jar at {jar}" if jar else "The spark-nlp back end needs its jar"
+    raise InputError(f"{problem}. Pass --spark-nlp-jar {coordinate()}, or the jar's path.")
+
+
+def _find_java() -> None:
+    own = Path(sys.prefix, "jdk", "lib", "jvm")
+    if own.is_dir():  # `make setup` put it there, having found no other that Spark can use.
+        os.environ["JAVA_HOME"] = str(own)
+    elif not os.environ.get("JAVA_HOME") and not shutil.which("java"):
+        raise InputError(
+            "Spark needs Java 17 or 21, and there is none. Install one, for example with: "
+            "sudo apt-get install openjdk-17-jre-headless"
+        )
+
+
+@contextmanager
+def _output_to(file: IO[str]) -> Iterator[None]:
+    """The JVM keeps the streams that it starts with, so its noise never reaches the terminal."""
+    saved = {stream: os.dup(stream) for stream in (1, 2)}
+    try:
+        for stream in saved:
+            os.dup2(file.fileno(), stream)
+        yield
+    finally:
+        for stream, original in saved.items():
+            os.dup2(original, stream)
+            os.close(original)

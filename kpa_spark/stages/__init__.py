@@ -1,1 +1,0 @@
-"""The stages of the method: DataFrames in, DataFrames out."""

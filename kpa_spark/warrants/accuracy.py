@@ -1,0 +1,59 @@
+"""How often a scorer chooses the right one of two warrants.
+
+A table of choices has the columns `claim, reason, warrant0, warrant1, label, debate`.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import pandas as pd
+
+from kpa_spark.models.cross_encoder import CrossEncoder
+from kpa_spark.warrants.scorer import premise
+from kpa_spark.warrants.secovarc import Secovarc
+
+# Gives the logits for claims, reasons and warrants.
+Scorer = Callable[[Sequence[str], Sequence[str], Sequence[str]], np.ndarray]
+
+
+def triples(choices: pd.DataFrame) -> pd.DataFrame:
+    """One warrant a row, with `right` 1 or 0: every first warrant, and then every second."""
+    return pd.concat(
+        choices[["claim", "reason"]].assign(
+            warrant=choices[f"warrant{side}"], right=(choices["label"] == side).astype(float)
+        )
+        for side in (0, 1)
+    )
+
+
+def accuracy(scorer: Scorer, choices: pd.DataFrame) -> float:
+    rows = triples(choices)
+    first, second = np.split(scorer(*(list(rows[name]) for name in rows.columns[:3])), 2)
+    return float(((second > first) == choices["label"].to_numpy()).mean())
+
+
+def warrant_only_accuracy(scorer: Scorer, choices: pd.DataFrame) -> float:
+    """With claim and reason hidden. All that is above a half comes of cues in the warrants."""
+    return accuracy(scorer, choices.assign(claim="", reason=""))
+
+
+def as_scorer(model: Secovarc | CrossEncoder) -> Scorer:
+    """It reads nothing twice, so it must not outlive a change to the model's encoder."""
+    if isinstance(model, Secovarc):
+        vectors = remembering(model.encode)
+        return lambda *columns: model.judge(*map(vectors, columns))
+    logits = remembering(lambda pairs: model.score(*map(list, zip(*pairs, strict=True))))
+    return lambda claims, reasons, warrants: logits(
+        list(zip(map(premise, reasons, warrants), claims, strict=True))
+    )
+
+
+def remembering(compute: Callable[[list], np.ndarray]) -> Callable[[Sequence], np.ndarray]:
+    known: dict = {}
+
+    def values(keys: Sequence) -> np.ndarray:
+        if new := [key for key in dict.fromkeys(keys) if key not in known]:
+            known.update(zip(new, compute(new), strict=True))
+        return np.stack([known[key] for key in keys])
+
+    return values

@@ -1,0 +1,35 @@
+"""The models that score warrants, named but not loaded."""
+
+from kpa_spark.models.folder import ModelFolder, open_model
+from kpa_spark.models.runtime.hub import fetch_base
+
+# SECOVARC's encoders that are no hub model. Their weights lie whole in the model's folder.
+WORD_ENCODERS = {
+    "cove": "GloVe and CoVe",
+    "bilstm": "a Bi-LSTM trained from scratch",
+    "bow": "mean word vectors",
+}
+
+
+def open_scorer(name: str) -> ModelFolder:
+    shipped = "warrant_roberta" if name == "roberta" else name
+    return open_model(shipped, "secovarc", "warrant-cross-encoder")
+
+
+def fetch_model(folder: ModelFolder) -> None:
+    if folder.base not in WORD_ENCODERS:
+        fetch_base(folder.base)
+
+
+def describe_scorer(folder: ModelFolder) -> str:
+    """Its name, its encoder, and how often it chose the right one of two warrants when trained."""
+    name = "SECOVARC" if folder.kind == "secovarc" else "cross-encoder"
+    measured = folder.spec.get("accuracy", {})
+    accuracy = ", ".join(f"{share:.0%} on {data}" for data, share in measured.items())
+    encoder = WORD_ENCODERS.get(folder.base, folder.base)
+    return f"{name} on {encoder}; accuracy {accuracy or 'not measured'}"
+
+
+def premise(reason: str, warrant: str) -> str:
+    """What a cross-encoder reads before the claim, which it should entail."""
+    return f"{reason.rstrip('. ')}. And {warrant.rstrip('. ')}."
