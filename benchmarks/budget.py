@@ -71,7 +71,7 @@ def one_draw(pairs: pd.DataFrame, doubtful: pd.Series, budget: int, seed: int) -
     whole = pairs.groupby("key_point_id").agg(
         truth=("matched", "sum"), arguments=("arguments", "max")
     )
-    return estimates.counts(sums.assign(sure=sure)).join(whole)
+    return estimates.counts(sums.assign(sure=sure), sums.sum()).join(whole)
 
 
 if __name__ == "__main__":

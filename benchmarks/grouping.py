@@ -11,7 +11,7 @@ import kpa_spark
 from kpa_spark.evaluation.grouping import grouping_scores
 from kpa_spark.inputs.labels import read_labelled_pairs
 from kpa_spark.spark.session import spark_session
-from kpa_spark.summary.rank import to_pandas
+from kpa_spark.spark.tables import to_pandas
 
 _MOST_POINTS = 10
 

@@ -11,9 +11,8 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 from pyspark.sql.types import FloatType
 
-from kpa_spark.models.cross_encoder import CLASSIFIER, ONE_LOGIT
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.network import load_trained
+from kpa_spark.models.network import CLASSIFIER, ONE_LOGIT, load_trained
 from kpa_spark.models.runtime.hub import fetch_base
 from kpa_spark.spark.partitions import task_slots
 

@@ -18,10 +18,11 @@ from kpa_spark.config import Settings, load_settings
 from kpa_spark.errors import InputError, errors_from_executors
 from kpa_spark.inputs.given import Inputs
 from kpa_spark.inputs.reader import Frame, Table, is_frame
+from kpa_spark.matching.matcher import choose_matcher
 from kpa_spark.pipeline import run_pipeline
 from kpa_spark.result import Result, WarrantResult
 from kpa_spark.runs.folder import RunFolder
-from kpa_spark.runs.run import Analysis, Run
+from kpa_spark.runs.run import Run
 from kpa_spark.spark.files import Files
 from kpa_spark.spark.session import lasting_session
 from kpa_spark.warrants.pipeline import run_warrants
@@ -43,10 +44,27 @@ def summarize(
 ) -> Result:
     """Find, count and rank the key points of each topic and stance.
 
-    `key_points` are used instead of generated ones; `seed_key_points` are added to. `warrants` are
-    candidates, of which each key point gets the best. `previous` is a run to go on from. `settings`
-    are the flags of `kpa summarize` with underscores, such as `profile="fast"`. Without `out`, the
-    result lies in a temporary folder until Python exits; its `save` keeps it.
+    Args:
+        dataframe: A Spark or pandas DataFrame with a column of text, and optionally an id, a topic
+            and a stance. `docs/inputs.md` lists the column names that are recognised.
+        key_points: A DataFrame or a path. These are counted, and none is generated.
+        seed_key_points: The same, but the points that they miss are added.
+        warrants: Candidate warrants, of which each key point gets the best.
+        previous: A run to go on from. Its key points are kept, and only new text is scored.
+        out: The run folder. Without it, the result lies in a temporary one until Python exits.
+        overwrite: Replace a different result in `out`.
+        config: A TOML file of settings.
+        **settings: The flags of `kpa summarize` with underscores, such as `profile="fast"`.
+
+    Returns:
+        The finished run, whose `summary` has a row for each key point.
+
+    Raises:
+        InputError: For bad input or settings. The message names the place and the fix.
+
+    Example:
+        >>> result = kpa_spark.summarize(pd.read_csv("examples/arguments.csv"), max_points=5)
+        >>> result.summary.select("topic", "stance", "key_point", "count").show()
     """
     spark = _session_of(dataframe)
     tables = _table(key_points), _table(seed_key_points), _table(warrants)
@@ -65,7 +83,19 @@ def match(
     config: str | Path | None = None,
     **settings: Any,
 ) -> Result:
-    """Match arguments to given key points, and write every pair's score. Else as `summarize`."""
+    """Match arguments to given key points, and also write the score of every pair that is kept.
+
+    Args:
+        dataframe: The arguments.
+        key_points: A DataFrame or a path, with a column `key_point`. One without a topic or a
+            stance applies to all.
+
+    The other arguments, the result and the errors are as for `summarize`.
+
+    Example:
+        >>> points = pd.DataFrame({"key_point": ["Rents are too high", "Buses are too rare"]})
+        >>> kpa_spark.match(comments, points).matches.show()
+    """
     if key_points is None:
         raise InputError("match needs key points. Pass a DataFrame or a path, or call summarize.")
     spark = _session_of(dataframe)
@@ -84,7 +114,17 @@ def score_warrants(
 ) -> WarrantResult:
     """Score how well each row's warrant, or each of its two, links its reason to its claim.
 
-    `model` is "secovarc" (the default), "roberta" or a trained folder. Else as `summarize`.
+    Args:
+        dataframe: Rows of `claim`, `reason`, and either `warrant` or `warrant0` and `warrant1`.
+        model: "secovarc" (the default), "roberta" or a folder from `kpa train`.
+
+    The other arguments and the errors are as for `summarize`.
+
+    Returns:
+        The finished run: `choices` for rows with two warrants, and `ranking` for those with one.
+
+    Example:
+        >>> kpa_spark.score_warrants(rows, model="roberta").choices.show()
     """
     named = {} if model is None else {"warrant_model": os.fspath(model)}
     loaded = load_settings(config, settings | named)
@@ -92,7 +132,13 @@ def score_warrants(
 
 
 def load(path: Location, spark: SparkSession | None = None) -> Result | WarrantResult:
-    """Open the finished run in the folder `path`."""
+    """Open the finished run in the folder `path`, of this release or an earlier one.
+
+    Without `spark`, the running session is used, or a local one is started.
+
+    Example:
+        >>> kpa_spark.load("runs/survey").summary.toPandas()
+    """
     spark = spark or lasting_session()
     result = Result(spark, os.fspath(path))
     return (
@@ -110,12 +156,14 @@ def execute(
     out: Location | None = None,
     overwrite: bool = False,
 ) -> Result:
+    """Run `summarize` or `match`, for the functions above and for the command line."""
     if inputs.key_points is not None and inputs.seeds is not None:
         raise InputError("Key points and seed key points were both given. Pass only one of them.")
     if inputs.previous and out and Files(spark).lies_in(os.fspath(out), inputs.previous):
         raise InputError("--out lies in --previous, which is never altered. Name another.")
+    matcher, settings = choose_matcher(settings)
     with _run_folder(spark, out, overwrite) as folder:
-        run_pipeline(Analysis(spark, command, settings, folder), inputs)
+        run_pipeline(Run(spark, command, settings, folder), inputs, matcher)
     return Result(spark, folder.path)
 
 

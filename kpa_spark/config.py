@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic.fields import FieldInfo
 
 from kpa_spark.errors import InputError
-from kpa_spark.matching.blend import EVEN
 
 
 class _Section(BaseModel):
@@ -79,6 +78,8 @@ class Selection(_Section):
         return self
 
 
+# The score at which wrong and missed matches cancel, whichever model gave it.
+EVEN = 0.45
 POLICIES = {"strict": 0.7, "normal": EVEN, "loose": 0.25}
 
 

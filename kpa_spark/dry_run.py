@@ -2,31 +2,31 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
 
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Settings
-from kpa_spark.inputs.arguments import check_arguments, count_rows
-from kpa_spark.inputs.given import Inputs, read_arguments, read_given_points
-from kpa_spark.inputs.key_points import assign, for_topics
+from kpa_spark.inputs.arguments import OTHER_COLUMN, check_arguments, read_arguments
+from kpa_spark.inputs.given import Inputs
+from kpa_spark.inputs.key_points import assign, for_topics, read_key_points
+from kpa_spark.inputs.rows import commonest_first, row_counts, tally
 from kpa_spark.matching.matcher import Matcher, choose_matcher
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.runtime.hub import fetch_base
 from kpa_spark.prepare.backends import text_backend
-from kpa_spark.prepare.sentences import sentence_rows, split_sentences
-from kpa_spark.prepare.stance import lacks_stance, topics_to_infer
+from kpa_spark.prepare.sentences import lacks_stance, sentence_rows, with_answers
+from kpa_spark.prepare.stance import topics_to_infer
 from kpa_spark.schema import GROUP
 from kpa_spark.selection.choose import MOST_POINTS
-from kpa_spark.spark.partitions import task_slots
+from kpa_spark.spark.partitions import on_each_slot, spread, task_slots
+from kpa_spark.spark.tables import to_pandas
 from kpa_spark.spark.worker import Worker
-from kpa_spark.summary.rank import to_pandas
 
 _TRIED_SENTENCES, _TRIED_PAIRS = 200, 24
-# As on ArgKP's training topics and the Austin survey.
-_KEPT_OF_TOP_K, _DOUBTFUL = 0.9, 0.5
+# As on the held-out training groups.
+_KEPT_OF_TOP_K, _DOUBTFUL = 0.55, 0.3
 _PAIRS_PER_POINT_SELECTED, _WORDINGS_PER_POINT = 3, 50
 # Spark's own work in a whole run, over that in reading and splitting, which has been timed.
 _ALL_OVER_READING = 3.0
@@ -39,12 +39,13 @@ def plan_run(
 ) -> tuple[dict[str, int], float]:
     """The counts that the manifest would hold, and the seconds."""
     matcher, settings = choose_matcher(settings)
-    started, points = time.monotonic(), read_given_points(spark, inputs, settings)
+    started, table = time.monotonic(), inputs.key_points or inputs.seeds
+    points = read_key_points(spark, table, settings.input) if table else []
     read = read_arguments(spark, inputs.arguments, settings, skip).localCheckpoint()
-    rows, topics = check_arguments(read, settings.input)
-    rows = split_sentences(rows, text_backend(spark, settings.text.backend), settings.text)
-    rows = rows.localCheckpoint()
-    counts, _ = count_rows(rows)
+    rows, topics = check_arguments(read, settings, lists_topics=True)
+    rows, backend = spread(rows, rows.count(), "arg_id"), text_backend(spark, settings.text.backend)
+    rows = with_answers(rows, backend, settings.text).localCheckpoint()
+    counts = row_counts(commonest_first(tally(rows, "reason").collect()), OTHER_COLUMN)
     arguments = rows.where(F.col("reason").isNull())
     sentences = sentence_rows(arguments.withColumns({"text_id": F.lit(""), "typicality": F.lit(0)}))
     size = F.count_distinct("sentence_id").alias("sentences")
@@ -52,7 +53,8 @@ def plan_run(
     worker, form = Worker.of(spark, settings), open_model("form", "form")
     for model in (form, *matcher.folders):
         fetch_base(model.base)
-    claims = set(topics_to_infer(arguments, settings.text.infer_stance, form, worker))
+    claimed = topics_to_infer(arguments, settings.text.infer_stance, form, worker)
+    claims = {row.topic for row in claimed.collect()}
     unsided = arguments.where(lacks_stance()).groupBy("topic").count().collect()
     counts["stances_to_infer"] = sum(count for topic, count in unsided if topic in claims)
     reading = time.monotonic() - started
@@ -115,7 +117,7 @@ def _rates(sentences: DataFrame, matcher: Matcher, worker: Worker) -> tuple[floa
     texts = [row.sentence for row in drawn] or ["nothing"]
     prompts = [f"{row.topic}: a key point of about this many words" for row in drawn] or texts
 
-    def timed(_: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    def timed() -> tuple[float, float]:
         encoder = worker.encoder(matcher.encoder)
         scorer = matcher.cross_encoder and worker.cross_encoder(matcher.cross_encoder)
         encoder.embed(texts[:8])
@@ -123,10 +125,7 @@ def _rates(sentences: DataFrame, matcher: Matcher, worker: Worker) -> tuple[floa
         encoder.embed(texts)
         between, pairs = time.monotonic(), _TRIED_PAIRS * scale
         scored = len(scorer.score(texts[:pairs], prompts[:pairs])) if scorer else 0
-        rates = (len(texts) / (between - started), scored / (time.monotonic() - between + 1e-9))
-        yield pd.DataFrame([rates], columns=["encodes", "scores"])
+        return len(texts) / (between - started), scored / (time.monotonic() - between + 1e-9)
 
-    slots = task_slots(sentences.sparkSession)
-    tasks = sentences.sparkSession.range(slots, numPartitions=slots)
-    rates = to_pandas(tasks.mapInPandas(timed, "encodes double, scores double")).median()
-    return rates["encodes"], rates["scores"]
+    encodes, scores = pd.DataFrame(on_each_slot(sentences.sparkSession, timed)).median()
+    return encodes, scores

@@ -1,138 +1,90 @@
-"""The method: the stages in their order."""
+"""The method: the stages in their order. `schema.py` has the tables that pass between them."""
 
-from typing import NamedTuple
+import logging
 
-import pandas as pd
-from pyspark.sql import DataFrame
-
-from kpa_spark.inputs.given import Given, Inputs, read_inputs, set_rejects_aside
-from kpa_spark.matching.prune import count_possible, prune
-from kpa_spark.matching.score import Scored, Scorer
-from kpa_spark.models.form import NON_ANSWER
+from kpa_spark.inputs.given import Inputs, read_inputs
+from kpa_spark.matching.matcher import Matcher
+from kpa_spark.matching.prune import prune
+from kpa_spark.matching.score import Scored, score
+from kpa_spark.models.folder import open_model
+from kpa_spark.prepare.backends import text_backend
+from kpa_spark.prepare.corpus import store_corpus
 from kpa_spark.prepare.duplicates import find_campaigns, mark_duplicates
-from kpa_spark.prepare.encode import encode, implied_subject
-from kpa_spark.prepare.sentences import sentence_rows, split_sentences
-from kpa_spark.prepare.stance import infer_stance, topics_to_infer
+from kpa_spark.prepare.encode import Encoded, encode
+from kpa_spark.prepare.sentences import split_rows
+from kpa_spark.prepare.stance import stance_logits, with_stances
 from kpa_spark.report.files import add_reports
-from kpa_spark.runs.run import Analysis
-from kpa_spark.schema import GROUP
-from kpa_spark.selection.select import Selector, sample
-from kpa_spark.summary import rank
-from kpa_spark.summary.changes import changed_arguments, count_changes
-from kpa_spark.summary.quotes import with_quotes
+from kpa_spark.runs.run import Run
+from kpa_spark.runs.store import Stored
+from kpa_spark.selection.sample import draw_sample
+from kpa_spark.selection.select import Selector
+from kpa_spark.summary.counts import rank, supported
 from kpa_spark.summary.write import OUTPUTS, Findings, write_findings
+from kpa_spark.warrants.attach import WarrantFinder
+from kpa_spark.warrants.scorer import describe_scorer
+
+log = logging.getLogger(__name__)
 
 
-class Corpus(NamedTuple):
-    arguments: DataFrame
-    # Those of each argument, and the distinct ones with their vectors.
-    sentences: DataFrame
-    encoded: DataFrame
-    # What stands in for the topic of arguments that have none.
-    subject: str
-
-
-def run_pipeline(run: Analysis, inputs: Inputs) -> None:
-    settings, store = run.settings, run.store
+def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
+    """Read, prepare, select on a sample, match everything, count, and publish in `run`'s folder."""
+    spark, settings, store, text = run.spark, run.settings, run.folder.store, run.settings.text
+    backend, summarizes = text_backend(spark, text.backend), run.command == "summarize"
+    encoder, form, stance = matcher.encoder, open_model("form"), open_model("stance")
 
     with run.stage("read"):
-        rows, given = read_inputs(run, inputs)
-        if not run.begin(OUTPUTS):
+        if settings.matching.budget and not matcher.cross_encoder:
+            log.warning("--budget has no effect: it limits RoBERTa, which is not in this matcher.")
+        given = read_inputs(spark, inputs, settings, run.folder.path, store)
+        finder = WarrantFinder.read(spark, inputs.warrants, settings, given.topics)
+        models = [*matcher.folders, stance, form, *([finder.scorer] if finder else [])]
+        digests = given.digests | (finder.digests if finder else {})
+        if not (worker := run.begin(inputs.arguments, digests, models, OUTPUTS)):
             return
+        known = previous.outputs(run.identity) if (previous := given.previous) else {}
     with run.stage("sentences"):
-        ask = run.worker.asker(run.form_model, NON_ANSWER)
-        rows = store("sentences", split_sentences(rows, run.backend, settings.text, ask))
-        arguments = set_rejects_aside(run, rows)
+        split = split_rows(given.rows, given.size, backend, text, form, worker, store)
     with run.stage("duplicates"):
-        arguments = store("arguments", mark_duplicates(arguments, store))
-        campaigns = find_campaigns(arguments, settings.text.campaign_size)
+        marked = mark_duplicates(split.kept, store)
     with run.stage("stance"):
-        arguments = _with_stances(run, arguments, given)
+        mode = text.infer_stance
+        sides = stance_logits(split, mode, form, stance, worker, store, known.get("stance"))
+        arguments, sentences, *_ = corpus = store_corpus(with_stances(marked, sides), store)
     with run.stage("encode"):
-        corpus = _encoded(run, arguments, given)
+        changes, changed = previous.changes(arguments, store) if previous else (None, {})
+        sample = draw_sample(sentences, settings, changes) if given.generate else None
+        encoded = encode(corpus, sample, known.get("encoder"), backend, encoder, worker, store)
     with run.stage("select"):
-        key_points = _selected(run, corpus, given)
-    points, scored = _matched(run, corpus, key_points, given)  # The stages prune and score.
+        selector = Selector(matcher, form, settings, worker, encoded.subject, nests=summarizes)
+        points = selector.key_points(encoded.table, given.placed(arguments), corpus.groups, store)
+    with run.stage("prune"):
+        pairs = prune(encoded.table, points, backend, matcher, settings.matching, store)
+    with run.stage("score"):
+        logits = known.get("cross-encoder")
+        scored = score(pairs, points.table, sentences, logits, matcher, settings, worker, store)
     with run.stage("rank"):
-        matches = scored.matches
-        coverage = rank.coverage(arguments, matches)
-        summary = rank.rank(points, matches, coverage, settings.output.rank_by, scored.estimates)
-        summary = with_quotes(summary, matches, settings.output.quotes)
-    if given.warrants:
+        counted, scored = supported(points.table, scored, settings.selection.min_count)
+        summary = rank(counted, scored, arguments, settings.output)
+    if finder:
         with run.stage("warrants"):
-            summary, counts = given.warrants.add_to(summary, corpus.sentences, store)
-            run.counts |= counts
+            summary, run.counts = finder.add_to(summary, sentences, form, worker, store)
+            run.findings["warrant_scorer"] = describe_scorer(finder.scorer)
     with run.stage("write"):
-        found = Findings(summary, coverage, campaigns, arguments, scored.scores, matches)
-        write_findings(run, found, given.previous)
-        add_reports(run.spark, run.folder, run.folder.new, run.manifest())
+        run.findings["other_languages"] = split.languages
+        run.counts = split.counts | changed | _work(encoded, points, pairs, scored) | run.counts
+        campaigns, earlier = find_campaigns(arguments, text), previous.summary if previous else None
+        found = Findings(summary, arguments, scored, split.rejects, campaigns, earlier)
+        run.counts |= write_findings(found, run.outputs, settings.output, not summarizes, store)
+        vectors = encoded.table.select("vector_id", "vector")
+        run.folder.add_cache({"stance": sides, "encoder": vectors, "cross-encoder": scored.logits})
+        add_reports(spark, run.folder, run.folder.new, run.manifest())
     run.folder.publish(run.manifest())
 
 
-def _with_stances(run: Analysis, arguments: DataFrame, given: Given) -> DataFrame:
-    model, mode = run.stance_model, run.settings.text.infer_stance
-    claims = topics_to_infer(arguments, mode, run.form_model, run.worker)
-    arguments, logits = infer_stance(
-        arguments, claims, model, run.worker, run.store, given.known(model)
-    )
-    run.remember(model, logits)
-    return arguments
-
-
-def _encoded(run: Analysis, arguments: DataFrame, given: Given) -> Corpus:
-    model, sentences = run.matcher.encoder, sentence_rows(arguments)
-    subject = implied_subject(arguments)
-    encoded, run.counts["sentences_encoded"] = encode(
-        sentences, subject, run.backend, model, run.worker, run.store, given.known(model)
-    )
-    run.remember(model, encoded.select("vector_id", "vector"))
-    return Corpus(arguments, sentences, encoded, subject)
-
-
-def _selected(run: Analysis, corpus: Corpus, given: Given) -> DataFrame:
-    settings, changes, drawn = run.settings.selection, None, None
-    if given.previous:
-        changes = changed_arguments(corpus.arguments, given.previous.arguments)
-        changes = run.store("changes", changes)
-        run.counts |= count_changes(changes)
-    if given.generate:
-        size, seed = settings.sample_size, run.settings.seed
-        drawn = sample(corpus.sentences, corpus.encoded, size, seed, changes)
-    present = corpus.arguments.select(*GROUP, "non_answer").distinct().collect()
-    # A group of non-answers alone needs no key points, unless there is no other.
-    groups = [row[:2] for row in present if not row.non_answer] or [row[:2] for row in present]
-    nests = run.command == "summarize"
-    selector = Selector(run.matcher, run.form_model, settings, run.worker, corpus.subject, nests)
-    points = selector.key_points(run.spark, drawn, given.key_points_of(groups), len(groups))
-    # Stored first: two UDFs in one task take two Python workers, and each would load the models.
-    return run.backend.with_stems(run.store("key-points", points), "key_point")
-
-
-def _matched(
-    run: Analysis, corpus: Corpus, key_points: DataFrame, given: Given
-) -> tuple[pd.DataFrame, Scored]:
-    """The key points that enough arguments match, with their counts, and all scores."""
-    settings, model = run.settings, run.matcher.cross_encoder
-    scorer = Scorer(run.matcher, settings, run.worker, run.store)
-    points = rank.to_pandas(key_points.drop("vector", "read", "stems"))
-    # A budget is not spent before it is clear which key points stay.
-    trial = bool(model and settings.matching.budget and given.generate)
-    for again in ("", " again"):
-        with run.stage(f"prune{again}"):
-            pairs = prune(corpus.encoded, key_points, run.matcher, settings.matching)
-            pairs = run.store("pairs", pairs)
-            run.counts["pairs_possible"] = count_possible(corpus.encoded, key_points)
-            run.counts["pairs_after_pruning"] = pairs.count()
-        with run.stage(f"score{again}"):
-            if not again:
-                scorer.learn(key_points, given.known(model))
-            scored = scorer.score(pairs, key_points, corpus.sentences, corpus.arguments, trial)
-            points, dropped = rank.supported(points, scored.matches, settings.selection)
-        # Key points compete for sentences, so dropping one changes the scores of the others.
-        if dropped.empty and not trial:
-            break
-        key_points, trial = rank.without(key_points, dropped), False
-    run.counts["pairs_scored"] = scorer.calls
-    run.remember(model, scorer.logits)
-    scores, matches = (rank.without(table, dropped) for table in scored[:2])
-    return points, Scored(scores, matches, scored.estimates)
+def _work(encoded: Encoded, points: Stored, pairs: Stored, scored: Scored) -> dict[str, int]:
+    return {
+        "sentences_encoded": encoded.read,
+        "pairs_possible": points.counts["pairs"],
+        "pairs_after_pruning": pairs.counts["rows"],
+        "pairs_scored": scored.pairs_read,
+    }

@@ -10,9 +10,9 @@ from kpa_spark.report.content import read_content
 from kpa_spark.report.page import notebook_view, scores_view
 from kpa_spark.runs.folder import RunFolder
 from kpa_spark.runs.manifest import read_manifest
-from kpa_spark.runs.outputs import SUMMARY_COLUMNS
 from kpa_spark.runs.results import read_summary
 from kpa_spark.runs.store import read_back
+from kpa_spark.schema import SUMMARY, ddl
 from kpa_spark.spark.files import Files, shown
 
 
@@ -31,10 +31,14 @@ class _RunTables:
 
     @property
     def rejects(self) -> DataFrame:
+        """The input rows that were left out, each with its `file`, `line` and `reason`."""
         return self._table("rejects")
 
     def save(self, path: str | os.PathLike[str], overwrite: bool = False) -> Self:
-        """Copy the whole run folder, with its reports, and give the copy."""
+        """Copy the whole run folder, with its reports, to `path`, and give the copy.
+
+        A different result that is already there is only replaced with `overwrite`.
+        """
         with errors_from_executors(), RunFolder(self._spark, os.fspath(path), overwrite) as folder:
             present = self._files.names(self._folder)
             names = [name for name in self.manifest["outputs"] if name in present]
@@ -49,25 +53,36 @@ class _RunTables:
 
 
 class Result(_RunTables):
-    """What `summarize` and `match` give."""
+    """What `summarize` and `match` give: the tables of a run folder, as Spark DataFrames.
+
+    `path` is that folder, and `manifest` has the run's settings, counts and warnings. A notebook
+    shows the top key points. `docs/outputs.md` explains every column.
+
+    Example:
+        >>> result.summary.where("rank <= 5").toPandas()
+        >>> result.matches.join(result.arguments, "arg_id").show()
+        >>> result.save("runs/kept")
+    """
 
     @property
     def summary(self) -> DataFrame:
         """One row per key point, in rank order within each topic and stance."""
-        schema = ", ".join(f"{name} {kind}" for name, kind in SUMMARY_COLUMNS.items())
-        rows: Any = read_summary(self._files, self._folder)
-        return self._spark.createDataFrame(rows, schema)
+        rows: Any = list(read_summary(self._files, self._folder))
+        return self._spark.createDataFrame(rows, ddl(SUMMARY))
 
     @property
     def matches(self) -> DataFrame:
+        """Each accepted pair of an argument and a key point, with its `score` and `sentence`."""
         return self._table("matches")
 
     @property
     def arguments(self) -> DataFrame:
+        """The input rows that were kept, with their `arg_id`, stance and place."""
         return self._table("arguments")
 
     @property
     def unmatched(self) -> DataFrame:
+        """The arguments that match no key point, non-answers included."""
         return self._table("unmatched")
 
     def _repr_html_(self) -> str:

@@ -1,13 +1,22 @@
-"""A key point, as users give it and as selection finds it."""
+"""The tables that pass between the stages, each declared once, and the key point itself.
+
+A table is a mapping from its columns to their Spark types. A step ends in `select(*TABLE)`, or
+gives `ddl(TABLE)` to the function that makes it. Nothing here imports Spark.
+"""
 
 import hashlib
+from collections.abc import Mapping
 from typing import NamedTuple
 
+# The columns that name a group, a key point, and a row's place in the input.
 GROUP = ["topic", "stance"]
 POINT = [*GROUP, "key_point_id"]
+PLACE = ["file", "line"]
 
 
 class KeyPoint(NamedTuple):
+    """A key point, as users give it and as selection finds it."""
+
     topic: str
     stance: str
     key_point_id: str
@@ -26,5 +35,84 @@ class KeyPoint(NamedTuple):
 
 
 def generated_id(topic: str, stance: str, wording: str) -> str:
+    """The id of a key point that has none. The same wording gets the same id in every run."""
     content = repr((topic.casefold(), stance, wording))
     return "kp_" + hashlib.sha256(content.encode()).hexdigest()[:10]
+
+
+def ddl(table: Mapping[str, str]) -> str:
+    """The table as Spark reads a schema."""
+    return ", ".join(f"{name} {kind}" for name, kind in table.items())
+
+
+def _table(columns: str) -> dict[str, str]:
+    """A column is text, unless its type follows an equals sign."""
+    named = (column.partition("=") for column in columns.split())
+    return {name: kind or "string" for name, _, kind in named}
+
+
+# One for each input row. `stance` is null where none was given, and `reason` where it is usable.
+ROWS = _table("arg_id file line=long text topic stance given_stance subset reason")
+# What splitting adds to a row. `language` is null for English.
+ANSWER = _table(
+    "sentences=array<struct<start:int,end:int,sentence:string>> language non_answer=boolean"
+)
+# The usable rows. Near-copies share a `text_id`, and the most typical of them has the highest
+# `typicality`. A stance of "" is no side.
+ARGUMENTS = ANSWER | _table(
+    "arg_id text topic stance stance_inferred=boolean text_id typicality=long subset file line=long"
+)
+# One for each sentence of each argument. Equal sentences of a group share a `sentence_id`.
+SENTENCES = _table(
+    "arg_id topic stance subset text_id typicality=long start=int end=int sentence sentence_id"
+)
+# The sentences that selection sees. `weight` counts the texts that hold one, `arg_id` names one of
+# those, and `fresh` says whether it has changed since the previous run.
+SAMPLE = _table("sentence_id arg_id weight=long fresh=boolean")
+# One for each distinct sentence. Outside the sample, the sample's other columns are null.
+ENCODED = SAMPLE | _table("topic stance sentence stems=array<string> vector_id vector=binary")
+# `prompt` is what the cross-encoder reads, and `read` holds the logits that selection has paid for.
+# `ancestors` are the key points above it, nearest first.
+KEY_POINTS = dict.fromkeys(KeyPoint._fields, "string") | _table(
+    "ancestors=array<string> prompt vector=binary read=array<struct<sentence:string,logit:float>>"
+)
+# What a blend can weigh; `docs/method.md` explains each.
+SIGNALS = _table("cosine=double runner_up=double overlap=double point=double denial=double")
+# The pairs that pruning keeps. `cheap` is the encoder's log odds, and a `doubtful` pair's score is
+# the encoder's only until the cross-encoder has read it.
+PAIRS = SIGNALS | _table(
+    "sentence_id sentence key_point_id prompt cheap=double doubtful=boolean score=double"
+)
+# An argument's best sentence for a key point. Those that reach the threshold are the matches.
+MATCHES = _table("arg_id key_point_id score=double sentence start=int end=int topic stance")
+SCORES = MATCHES | _table("subset text_id")
+# With a budget: each key point's count, and its interval.
+ESTIMATES = _table("topic stance key_point_id estimate=double low=double high=double")
+
+# The rest are published; `docs/outputs.md` explains their columns.
+UNMATCHED = _table("arg_id text topic stance file line=long non_answer=boolean")
+KEPT_ARGUMENTS = _table(
+    "arg_id text topic stance stance_inferred=boolean text_id subset file line=long "
+    "non_answer=boolean"
+)
+COVERAGE = _table(
+    "topic stance arguments=long matched=long coverage=double distinct_texts=long "
+    "stances_inferred=long non_answers=long"
+)
+SUMMARY = _table(
+    "topic stance rank=long key_point_id key_point count=long share=double share_low=double "
+    "share_high=double estimated=boolean distinct_count=long distinct_share=double parent_id "
+    "subtree_count=long stance_inferred=boolean source_arg_id warrant warrant_score=double "
+    "warrant_arg_id warrant_scorer examples "
+    "quotes=array<struct<arg_id:string,sentence:string,score:double>>"
+)
+COMPARISON = _table(
+    "topic stance key_point_id rank=long key_point subset arguments=long distinct_texts=long "
+    "count=long distinct_count=long share=double share_low=double share_high=double "
+    "p_value=double q_value=double difference"
+)
+CHANGES = _table(
+    "topic stance key_point_id key_point change previous_count=long count=long "
+    "previous_share=double share=double"
+)
+CAMPAIGNS = _table("topic text_id count=long wordings=long arg_id text")

@@ -19,14 +19,14 @@ from kpa_spark.errors import InputError
 from kpa_spark.inputs.groups import STANCE_HINT, stances
 from kpa_spark.inputs.key_points import assign, for_topics, read_key_points
 from kpa_spark.inputs.reader import Frame, column_named
+from kpa_spark.matching.local import GroupMatcher, match_texts
 from kpa_spark.matching.matcher import choose_matcher
-from kpa_spark.matching.texts import match_texts
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import NON_ANSWER
 from kpa_spark.prepare.answers import read_answers
 from kpa_spark.schema import KeyPoint
 from kpa_spark.spark.session import lasting_session
-from kpa_spark.spark.worker import Worker
+from kpa_spark.spark.worker import Worker, model_udf
 
 _MATCHES = "array<struct<key_point_id: string, key_point: string, score: double, sentence: string>>"
 
@@ -44,8 +44,15 @@ class KeyPointMatcher(
 ):
     """Adds a column with the key points that each row's text matches, the surest first.
 
-    `keyPoints` is a DataFrame or a path, and is saved with the Pipeline. `settings` are those of
-    `kpa_spark.match`, such as `profile="fast"`.
+    Args:
+        keyPoints: A DataFrame or a path. They are saved with the Pipeline.
+        inputCol: The column of text.
+        outputCol: The new column, an array of `key_point_id, key_point, score, sentence`.
+        topicCol, stanceCol: The columns that choose which key points apply, if any.
+        **settings: Those of `kpa_spark.match`, such as `profile="fast"`.
+
+    Example:
+        >>> KeyPointMatcher("runs/survey/summary.csv", inputCol="answer").transform(answers)
     """
 
     topicCol = _text_param("topicCol", "the column that holds the topic, if any")
@@ -93,12 +100,9 @@ class KeyPointMatcher(
             topic, stance = topic or settings.input.topic or "", sides.get(written, "")
             own = assign(for_topics(points, [topic], check=False), [(topic, stance)], check=False)
             answers = read_answers(texts, repeat(None), bool(settings.text.split), ask)
-            return match_texts(
-                [answer.sentences for answer in answers],
-                own,
-                worker.judge(topic, bool(stance), matcher),
-                settings,
-            )
+            said = [[found.sentence for found in answer.sentences] for answer in answers]
+            loaded = GroupMatcher.load(worker, topic, bool(stance), matcher)
+            return match_texts(said, own, loaded, settings.matching)
 
         def match(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
             for texts, topics, written in batches:
@@ -121,5 +125,4 @@ class KeyPointMatcher(
             F.coalesce(column_named(name).cast("string"), F.lit("")) if name else F.lit("")
             for name in names
         )
-        udf = F.pandas_udf(match, _MATCHES).asNondeterministic()  # type: ignore[call-overload]
-        return dataset.withColumn(self.getOutputCol(), udf(*columns))
+        return dataset.withColumn(self.getOutputCol(), model_udf(match, _MATCHES)(*columns))

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from pyspark import SparkContext
 
-from kpa_spark.config import Input, Text
-from kpa_spark.inputs.arguments import argument_columns, as_arguments, check_arguments
-from kpa_spark.inputs.reader import read_table
+from kpa_spark.config import Settings, Text
+from kpa_spark.inputs.arguments import check_arguments, read_arguments
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.duplicates import mark_duplicates
-from kpa_spark.prepare.sentences import split_sentences
+from kpa_spark.prepare.sentences import with_answers
 from kpa_spark.runs.folder import RunFolder
 from kpa_spark.spark.session import CLASS_ARCHIVE, spark_session
 
@@ -27,10 +26,9 @@ def main() -> None:
     os.environ["SPARK_SUBMIT_OPTS"] = f'"-XX:ArchiveClassesAtExit={unfinished}"'
     with spark_session() as spark, tempfile.TemporaryDirectory() as out:
         store = RunFolder(spark, out).store
-        table = read_table(spark, [str(_EXAMPLE)], argument_columns(Input()))
-        rows = store("rows", as_arguments(table, Input()))
-        check_arguments(rows, Input())
-        rows = store("sentences", split_sentences(rows, text_backend(spark, "python"), Text()))
+        rows = store("rows", read_arguments(spark, [str(_EXAMPLE)], Settings()))
+        check_arguments(rows, Settings())
+        rows = store("sentences", with_answers(rows, text_backend(spark, "python"), Text()))
         store("duplicates", mark_duplicates(rows, store))
     # The JVM exits, and writes the archive, once its input closes.
     SparkContext._gateway.proc.communicate()  # type: ignore[union-attr]

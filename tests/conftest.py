@@ -1,7 +1,10 @@
 import csv
 import os
+import shutil
 import subprocess
 import sys
+import uuid
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -13,7 +16,8 @@ from kpa_spark.cli import main
 from kpa_spark.config import Text
 from kpa_spark.models.runtime.device import bf16_is_fast
 from kpa_spark.runs.run import Run
-from kpa_spark.spark.files import shown
+from kpa_spark.runs.store import Store
+from kpa_spark.spark.files import Files, shown
 from kpa_spark.spark.session import spark_session
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -30,15 +34,18 @@ ENVIRONMENT = {name: value for name, value in os.environ.items() if "SPARK" not 
 
 @pytest.fixture(autouse=True, scope="session")
 def no_row_is_lost():
-    """Checks every run that any test makes in this process."""
+    """Checks the tables of every run that any test publishes in this process against its input."""
     manifest = Run.manifest
 
     def checked(run):
-        assert run.counts["rows_read"] == run.counts["rows_kept"] + run.counts["rows_rejected"]
-        assert (
-            pq.read_table(f"{shown(run.folder.new)}/rejects").num_rows
-            == run.counts["rows_rejected"]
-        )
+        def rows(name):
+            path = Path(shown(run.folder.new), name)
+            return pq.read_table(path).num_rows if path.exists() else 0
+
+        [stored] = Path(shown(run.folder.new)).parent.glob("stages/read/rows/*")
+        kept, rejected = sum(map(rows, ("arguments", "choices", "ranking"))), rows("rejects")
+        assert kept + rejected == pq.read_table(stored).num_rows
+        assert (kept, rejected) == (run.counts["rows_kept"], run.counts["rows_rejected"])
         return manifest(run)
 
     with pytest.MonkeyPatch.context() as patch:
@@ -86,6 +93,45 @@ def phones_run(spark, phones, tmp_path_factory):
     flags = ["--out", str(out), "--track2", "--warrants", str(EXAMPLES / "warrants.csv")]
     assert main(["summarize", str(phones), *flags]) == 0
     return out
+
+
+@pytest.fixture
+def earlier(phones_run, tmp_path):
+    """A finished run that the test must leave as it is."""
+    folder = shutil.copytree(phones_run, tmp_path / "earlier")
+    before = contents(folder)
+    yield folder
+    assert contents(folder) == before
+
+
+@pytest.fixture
+def store(spark, tmp_path):
+    return Store(Files(spark), f"file:{tmp_path}/store", "attempt")
+
+
+@contextmanager
+def counting_actions(spark):
+    """Gives a list that will hold the Spark actions which ran meanwhile, with or without SQL."""
+    context, actions, group = spark.sparkContext, [], uuid.uuid4().hex
+    queries = spark._jsparkSession.sharedState().statusStore()
+
+    def listed():
+        context._jsc.sc().listenerBus().waitUntilEmpty()
+        found = queries.executionsList(max(0, queries.executionsCount() - 100), 100)
+        return {(q := found.apply(at)).executionId(): q for at in range(found.size())}
+
+    before = listed()
+    context.setJobGroup(group, "counted")
+    yield actions
+    context.setLocalProperty("spark.jobGroup.id", None)
+    actions += [query for number, query in listed().items() if number not in before]
+    in_sql = {int(job) for query in actions for job in query.jobs().keys().mkString(" ").split()}
+    actions += set(context.statusTracker().getJobIdsForGroup(group)) - in_sql
+
+
+def table(spark, **columns):
+    """Rows of one group."""
+    return spark.createDataFrame(pd.DataFrame(columns).assign(topic="t", stance=""))
 
 
 def run(*command, cwd):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import read_csv
+from conftest import counting_actions, read_csv
 
 import kpa_spark
 
@@ -57,6 +57,14 @@ def survey(spark):
 @pytest.fixture(scope="module")
 def result(survey):
     return kpa_spark.summarize(survey, profile="fast", compare_by="year")
+
+
+def test_a_csv_file_takes_at_most_25_spark_actions(spark, kpa, survey, tmp_path):
+    """With rejects, near-copies and no topic, each of which adds one."""
+    survey.toPandas()[:30].to_csv(tmp_path / "in.csv", index=False)
+    with counting_actions(spark) as actions:
+        assert kpa("summarize", tmp_path / "in.csv", "--out", tmp_path / "out")[0] == 0
+    assert 15 < len(actions) <= 25
 
 
 def about(summary, word):

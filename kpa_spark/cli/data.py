@@ -58,7 +58,7 @@ def _lessons(arguments: argparse.Namespace) -> None:
     from kpa_spark.models.folder import open_model
     from kpa_spark.runs.cells import csv_text
     from kpa_spark.spark.session import spark_session
-    from kpa_spark.training import teacher as teacher_labels
+    from kpa_spark.training import teacher
 
     out = arguments.out
     if out.exists() or not out.parent.is_dir():
@@ -69,22 +69,18 @@ def _lessons(arguments: argparse.Namespace) -> None:
     ):
         raise InputError("Pass --argq, --perspectrum or --comments, and a --per-group above 0.")
     open_model(arguments.teacher, "cross-encoder")
-    teacher, size, pairs = open_matcher(arguments.teacher), arguments.per_group, []
+    matcher, size, pairs = open_matcher(arguments.teacher), arguments.per_group, []
     with spark_session() as spark:
         labelled = read_training_pairs(spark, [arguments.labelled])
         if arguments.perspectrum:
-            pairs.append(
-                teacher_labels.from_perspectrum(spark, arguments.perspectrum, labelled, teacher)
-            )
+            pairs.append(teacher.from_perspectrum(spark, arguments.perspectrum, labelled, matcher))
         sources: list[tuple[Table, str]] = [([path], "normal") for path in arguments.comments]
         if arguments.argq:
-            sources.insert(
-                0, (teacher_labels.argq_arguments(spark, arguments.argq, labelled), "fine")
-            )
+            sources.insert(0, (teacher.argq_arguments(spark, arguments.argq, labelled), "fine"))
         for source, granularity in sources:
             settings = load_settings(None, {"profile": "fast", "granularity": granularity})
             result = execute("summarize", spark, Inputs(source), settings)
-            pairs.append(teacher_labels.from_summary(result.summary, result.arguments, size))
-    table = teacher_labels.label(pairs, teacher)
+            pairs.append(teacher.from_summary(result.summary, result.arguments, size))
+    table = teacher.label(pairs, matcher)
     out.write_text(csv_text(list(table), table.itertuples(index=False)), encoding="utf-8")
     print(f"{len(table):,} model-labelled pairs are in {out}")

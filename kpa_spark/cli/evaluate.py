@@ -105,7 +105,7 @@ def _threshold(spark: "SparkSession", arguments: argparse.Namespace) -> float:
 def _grouping(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
     from kpa_spark.evaluation.grouping import grouping_scores
     from kpa_spark.result import Result
-    from kpa_spark.summary.rank import to_pandas
+    from kpa_spark.spark.tables import to_pandas
 
     result = Result(spark, arguments.result)
     pairs = _labels_for(spark, arguments, set(to_pandas(result.arguments)["arg_id"]))
@@ -132,13 +132,14 @@ def _labels_for(
 def _hierarchy(spark: "SparkSession", arguments: argparse.Namespace) -> Figures:
     from kpa_spark.evaluation.hierarchy import found_relations, labelled_relations, relation_scores
     from kpa_spark.inputs.datasets import read_thinkp
+    from kpa_spark.matching.local import GroupMatcher
     from kpa_spark.selection.hierarchy import nest
     from kpa_spark.spark.worker import Worker
 
     matcher = open_matcher(arguments.model)
     found, labelled = [], []
     for texts, clusters, edges in read_thinkp(spark, arguments.data).to_numpy():
-        makes = Worker().judge("", False, matcher).among(texts)
+        makes = GroupMatcher.load(Worker(), "", False, matcher).among(texts)
         found.append(found_relations(nest(texts, makes, [0] * len(texts))))
         labelled.append(labelled_relations(clusters, edges))
     return relation_scores(found, labelled)

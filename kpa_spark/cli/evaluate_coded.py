@@ -33,7 +33,7 @@ def _figures(spark: "SparkSession", arguments: argparse.Namespace) -> dict[str, 
     from kpa_spark.evaluation.runs import measure_sets
     from kpa_spark.inputs.labels import read_labelled_pairs
     from kpa_spark.result import Result
-    from kpa_spark.summary.rank import to_pandas
+    from kpa_spark.spark.tables import to_pandas
 
     pairs = read_labelled_pairs(spark, arguments.data, arguments.split)
     pairs["label"] = pairs["label"].round()

@@ -78,14 +78,14 @@ def _run(arguments: argparse.Namespace) -> None:
     from kpa_spark.spark.session import spark_session
     from kpa_spark.spark.worker import Worker
     from kpa_spark.warrants.accuracy import accuracy, as_scorer, warrant_only_accuracy
+    from kpa_spark.warrants.score import load_scorer
 
     with spark_session() as spark:
         tables = read_named(spark, arguments.data)
     runs = []
     for folder in folders:
         log.info(f"measure {folder.location}")
-        load = Worker().secovarc if folder.kind == "secovarc" else Worker().cross_encoder
-        scorer, figures = as_scorer(load(folder)), {}
+        scorer, figures = as_scorer(load_scorer(Worker(), folder)), {}
         for name, rows in tables.items():
             figures[name] = accuracy(scorer, rows)
             figures[f"{name}, warrant only"] = warrant_only_accuracy(scorer, rows)

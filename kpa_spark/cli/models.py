@@ -6,9 +6,8 @@ from typing import Any
 
 from kpa_spark.cli.flags import add_command
 from kpa_spark.errors import InputError
-from kpa_spark.models.folder import ModelFolder, open_model, shipped_names
+from kpa_spark.models.folder import WORD_ENCODERS, ModelFolder, open_model, shipped_names
 from kpa_spark.models.runtime.hub import BUNDLE_VARIABLE, add_to_bundle, local_base
-from kpa_spark.warrants.scorer import WORD_ENCODERS
 
 _EXAMPLES = f"""\
 Where {BUNDLE_VARIABLE} names a bundle, base models come from it and never from the network.

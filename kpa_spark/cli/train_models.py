@@ -14,7 +14,7 @@ from kpa_spark.inputs.datasets import read_argq, read_stances
 from kpa_spark.inputs.labels import read_training_pairs
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.runtime.device import Device
-from kpa_spark.runs.run import digest
+from kpa_spark.runs.fingerprint import digest
 from kpa_spark.spark.session import spark_session
 from kpa_spark.spark.worker import Worker
 from kpa_spark.training.argq import train_quality, trainable
@@ -35,13 +35,15 @@ log = logging.getLogger(__name__)
 def train_on_arguments(recipe: Recipe, encoder: ModelFolder, arguments: argparse.Namespace) -> None:
     with spark_session() as spark:
         data = _read(spark, recipe.kind, arguments.data)
-        lessons = read_training_pairs(spark, [arguments.lessons]) if arguments.lessons else data[:0]
+        teacher_pairs = (
+            read_training_pairs(spark, [arguments.lessons]) if arguments.lessons else data[:0]
+        )
     device = _device(recipe.base, arguments)
-    training = _training(recipe, device, arguments.out, [data, lessons], encoder.fingerprint)
+    training = _training(recipe, device, arguments.out, [data, teacher_pairs], encoder.fingerprint)
     if recipe.kind == "cross-encoder":
-        train_matcher(data, lessons, encoder, training)
+        train_matcher(data, teacher_pairs, encoder, training)
     elif recipe.kind == "encoder":
-        train_encoder(data, lessons, training)
+        train_encoder(data, teacher_pairs, training)
     elif recipe.kind == "form":
         train_form(data, encoder, training)
     else:

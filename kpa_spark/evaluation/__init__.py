@@ -1,1 +1,4 @@
-"""Measures of matching, grouping and hierarchy."""
+"""Measures of coding, matching, grouping and nesting.
+
+In: labelled pairs, and a run's matches or scores. Out: the figures that the manual reports.
+"""

@@ -17,7 +17,7 @@ from kpa_spark.inputs.given import Inputs
 from kpa_spark.inputs.labels import PAIR
 from kpa_spark.runs.store import read_back
 from kpa_spark.schema import GROUP
-from kpa_spark.summary.rank import to_pandas
+from kpa_spark.spark.tables import to_pandas
 
 
 def measure_sets(

@@ -1,33 +1,36 @@
 """A user's table as arguments, each with an id, or with the reason that it cannot be used."""
 
 import logging
-from collections import Counter
+from collections.abc import Sequence
 from itertools import chain
 
-from pyspark.sql import DataFrame
+import pandas as pd
+from pyspark.sql import DataFrame, Row, SparkSession, Window
 from pyspark.sql import functions as F
 
-from kpa_spark.config import Input
+from kpa_spark.config import Input, Settings
 from kpa_spark.errors import InputError
 from kpa_spark.inputs.columns import Columns, Wanted
 from kpa_spark.inputs.formats.delimited import MAX_CELL
-from kpa_spark.inputs.groups import STANCE_HINT, ZEROS, ambiguous_zero, stances, usual_spellings
+from kpa_spark.inputs.groups import STANCE_HINT, ZEROS, ambiguous_zero, folded, stances
+from kpa_spark.inputs.reader import Table, read_table
 from kpa_spark.inputs.rows import (
     check_readable,
+    commonest_first,
     filled,
     filled_id,
-    first_place,
     no_usable_rows,
-    row_counts,
     tally,
     tidy,
 )
-from kpa_spark.spark.tables import small_table
+from kpa_spark.schema import PLACE, ROWS
+from kpa_spark.spark.tables import collect_together, small_table
 
 log = logging.getLogger(__name__)
 
 MAX_TEXT = 100_000
-_OTHER_COLUMN = "name another column with --text-column or --stance-column"
+MAX_SUBSETS = 200
+OTHER_COLUMN = "name another column with --text-column or --stance-column"
 _POLIS = "rejected by a Polis moderator"
 TEXT_NAMES = (
     *("argument", "text", "comment", "comment-body", "premise", "response", "body"),
@@ -49,8 +52,17 @@ def argument_columns(settings: Input, compare_by: str | None = None) -> Columns:
     }
 
 
+def read_arguments(
+    spark: SparkSession, table: Table, settings: Settings, skip: Sequence[str] = ()
+) -> DataFrame:
+    """`ROWS`, from a DataFrame or from files, but for those in the folders to `skip`."""
+    columns = argument_columns(settings.input, settings.output.compare_by)
+    rows = read_table(spark, table, columns, settings.input.format, skip)
+    return as_arguments(rows, settings.input)
+
+
 def as_arguments(rows: DataFrame, settings: Input) -> DataFrame:
-    """`stance` is null where none was given. `reason` is null for a row that can be used."""
+    """`ROWS`, from the cells that the reader gives."""
     spellings = F.create_map(*map(F.lit, chain(*stances(settings.stance_zero).items())))
     stance = spellings[F.lower(tidy("stance"))]
     reason = (
@@ -73,59 +85,66 @@ def as_arguments(rows: DataFrame, settings: Input) -> DataFrame:
     )
     content = [F.lower("topic").alias("topic"), F.col("stance"), F.col("text")]
     arg_id = filled_id(content, ["subset", "file", "line"]).alias("arg_id")
-    return tidied.select(arg_id, *(name for name in tidied.columns if name != "id"))
+    return tidied.select("*", arg_id).select(*ROWS)
 
 
-def check_arguments(arguments: DataFrame, settings: Input) -> tuple[DataFrame, list[str]]:
-    """Refuse input that cannot give a right result. Returns it, in one spelling, and its topics."""
-    is_zero = F.col("given_stance").isin(*ZEROS).alias("is_zero")
-    groups = tally(arguments.select("*", is_zero), "topic", "stance", "is_zero")
-    usable = [group for group in groups if not group.reason]
-    if not usable:
-        raise no_usable_rows(groups, _OTHER_COLUMN)
-    check_readable(groups, settings.max_unreadable, _OTHER_COLUMN)
-    sides, zeros = {group.stance for group in usable}, [g.place for g in usable if g.is_zero]
-    if zeros and not settings.stance_zero and "pro" in sides and "con" not in sides:
-        raise ambiguous_zero(*min(zeros))
-    _check_ids(arguments.where(F.col("reason").isNull()))
+def check_arguments(
+    rows: DataFrame, settings: Settings, lists_topics: bool = False
+) -> tuple[DataFrame, list[str]]:
+    """Refuse input that cannot give a right result.
 
-    uses: Counter[str] = Counter()
-    for group in sorted(usable, key=lambda group: group.place):
-        uses[group.topic] += group.rows
-    usual = usual_spellings(uses)
-    if settings.topic and " ".join(settings.topic.split()) not in usual:
-        log.warning("--topic was not used, because every argument has a topic of its own.")
-    return _respelled(arguments, usual), sorted(set(usual.values()))
-
-
-def _respelled(arguments: DataFrame, usual: dict[str, str]) -> DataFrame:
-    if not (changes := [pair for pair in usual.items() if pair[0] != pair[1]]):
-        return arguments
-    table = small_table(arguments.sparkSession, changes, "topic string, usual string")
-    joined = arguments.join(F.broadcast(table), "topic", "left")
-    return joined.withColumn("topic", F.coalesce("usual", "topic")).select(*arguments.columns)
-
-
-def count_rows(rows: DataFrame) -> tuple[dict[str, int], dict[str, int]]:
-    """The counts of rows, and of each other language."""
-    groups = tally(rows, "language")
-    counts = row_counts(groups, _OTHER_COLUMN)
-    for group in groups:
-        if group.language and not group.reason:
-            log.warning(
-                f"{group.rows:,} rows are not English ({group.language}) and will match badly. "
-                + first_place(group)
-            )
-    return counts, {group.language: group.rows for group in groups if group.language}
-
-
-def _check_ids(arguments: DataFrame) -> None:
-    place = F.struct("file", "line")
-    uses = arguments.groupBy("arg_id").agg(F.count("*").alias("uses"), F.min(place), F.max(place))
-    if repeated := uses.where(F.col("uses") > 1).orderBy("arg_id").first():
-        arg_id, _, first, last = repeated
+    Gives it back with each topic in one spelling, and on request those topics.
+    """
+    given, usable = settings.input, rows.where(F.col("reason").isNull())
+    flags = {
+        "is_zero": F.col("given_stance").isin(*ZEROS),
+        "has_default_topic": F.col("topic") == " ".join((given.topic or "").split()),
+    }
+    place = F.struct(*PLACE)
+    uses = usable.groupBy("arg_id").agg(F.count("*").alias("uses"), F.min(place), F.max(place))
+    groups, repeated, spellings, subsets = collect_together(
+        tally(rows.withColumns(flags), "reason", "stance", *flags),
+        uses.where(F.col("uses") > 1).orderBy("arg_id").limit(1),
+        _spellings(usable).where(F.lit(lists_topics) | (F.col("topic") != F.col("usual"))),
+        rows.select("subset").distinct().limit(MAX_SUBSETS + 1),
+    )
+    _check_tally(commonest_first(groups), given)
+    for arg_id, _, first, last in repeated:
         raise InputError(
             f"Duplicate id {arg_id!r}, in {first.file}, line {first.line}, and in {last.file}, "
             f"line {last.line}. Make the ids unique, name another column with --id-column, or "
             "remove the id column to have ids generated."
         )
+    if len(subsets) > MAX_SUBSETS:
+        raise InputError(
+            f"The column {settings.output.compare_by!r} has more than {MAX_SUBSETS} values, too "
+            "many to compare. Group them, such as dates into years, or change --compare-by."
+        )
+    if changes := [row for row in spellings if row.topic != row.usual]:
+        table = small_table(rows.sparkSession, changes, "topic string, usual string")
+        joined = rows.join(F.broadcast(table), "topic", "left")
+        rows = joined.withColumn("topic", F.coalesce("usual", "topic")).select(*ROWS)
+    return rows, sorted({row.usual for row in spellings}) if lists_topics else []
+
+
+def _check_tally(groups: list[Row], settings: Input) -> None:
+    if not (usable := [group for group in groups if not group.reason]):
+        raise no_usable_rows(groups, OTHER_COLUMN)
+    check_readable(groups, settings.max_unreadable, OTHER_COLUMN)
+    sides, zeros = {group.stance for group in usable}, [g.place for g in usable if g.is_zero]
+    if zeros and not settings.stance_zero and "pro" in sides and "con" not in sides:
+        raise ambiguous_zero(*min(zeros))
+    if settings.topic and not any(group.has_default_topic for group in usable):
+        log.warning("--topic was not used, because every argument has a topic of its own.")
+
+
+def _spellings(rows: DataFrame) -> DataFrame:
+    """Each `topic`, with the `usual` one of those that differ from it only in case."""
+
+    @F.pandas_udf("string")  # type: ignore[call-overload]
+    def fold(topics: pd.Series) -> pd.Series:
+        return topics.map(folded)
+
+    topics = tally(rows, "topic").withColumn("folded", fold("topic"))
+    most_used = Window.partitionBy("folded").orderBy(F.desc("rows"), "place")
+    return topics.select("topic", F.first("topic").over(most_used).alias("usual"))

@@ -1,7 +1,7 @@
 """Finding the wanted columns among a table's."""
 
 import re
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from kpa_spark.errors import InputError
@@ -52,6 +52,24 @@ def locate_all(columns: Columns, header: Sequence[str], where: str) -> dict[str,
 
 def fits(columns: Columns, header: Sequence[str], where: str) -> bool:
     return not _missing(columns, locate(columns, header, where))
+
+
+def find_header(
+    lines: Iterable[Sequence[Sequence[str]]], columns: Columns, where: str
+) -> tuple[int, int] | None:
+    """The places of the first line that names the needed columns, and of its reading that does.
+
+    A line comes as its readings, such as one for each delimiter, that with most cells first.
+    """
+    widest = 0
+    for number, readings in enumerate(lines):
+        filled = sum(map(bool, readings[0]))
+        # A title is short. Below a row that is as full, a cell that reads "text" is data.
+        for at, cells in enumerate(readings if widest <= 2 or filled > widest else []):
+            if (len(cells) > 1 or at == 0) and fits(columns, cells, where):
+                return number, at
+        widest = max(widest, filled)
+    return None
 
 
 def _missing(columns: Columns, found: Container[str | None]) -> list[str]:

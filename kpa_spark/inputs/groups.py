@@ -35,8 +35,13 @@ def ambiguous_zero(file: str, line: int) -> InputError:
 def usual_spellings(uses: Mapping[str, int], known: Iterable[str] = ()) -> dict[str, str]:
     """For each topic, that among those which differ only in case which is known, or used most."""
     ranked = [*known, *sorted(uses, key=lambda topic: -uses[topic])]
-    usual = {normalize("NFC", topic).casefold(): topic for topic in reversed(ranked)}
-    return {topic: usual[normalize("NFC", topic).casefold()] for topic in uses}
+    usual = {folded(topic): topic for topic in reversed(ranked)}
+    return {topic: usual[folded(topic)] for topic in uses}
+
+
+def folded(topic: str) -> str:
+    """Equal for the spellings of one topic."""
+    return normalize("NFC", topic).casefold()
 
 
 def with_groups(

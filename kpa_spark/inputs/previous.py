@@ -2,39 +2,43 @@
 
 import logging
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
-import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
 
 from kpa_spark.errors import InputError
 from kpa_spark.inputs.groups import usual_spellings
-from kpa_spark.models.folder import ModelFolder
 from kpa_spark.runs.folder import CACHE
 from kpa_spark.runs.manifest import read_manifest
-from kpa_spark.runs.outputs import SUMMARY_COLUMNS
 from kpa_spark.runs.results import read_summary
-from kpa_spark.runs.store import read_back
-from kpa_spark.schema import KeyPoint
+from kpa_spark.runs.store import Store, read_back
+from kpa_spark.schema import KEPT_ARGUMENTS, POINT, SUMMARY, KeyPoint, ddl
 from kpa_spark.spark.files import Files, shown
+from kpa_spark.spark.tables import small_table
 
 log = logging.getLogger(__name__)
 
+_COMPARED = [*POINT, "key_point", "source_arg_id", "count", "share"]
+
 
 class Previous:
+    """The run at `path`. Its key points are held on the driver, as a user's own are."""
+
     def __init__(self, spark: SparkSession, path: str) -> None:
         self._spark, self._files = spark, Files(spark)
         self.path = self._files.qualified(path)
         self.manifest: dict[str, Any] = read_manifest(self._files, self.path)
         if "summary.json" not in self.manifest["outputs"]:
             raise InputError(f"{shown(self.path)} holds no summary. Name another --previous.")
-        rows = read_summary(self._files, self.path)
-        self.summary = pd.DataFrame(rows, columns=list(SUMMARY_COLUMNS), dtype=object)
+        names, rows = {*_COMPARED, *KeyPoint._fields}, read_summary(self._files, self.path)
+        self._rows = [{name: row.get(name) for name in names} for row in rows]
 
     def respell(self, topics: list[str]) -> None:
         """Its topics, as the new input spells them."""
-        usual = usual_spellings(Counter(self.summary["topic"]), topics)
-        self.summary["topic"] = self.summary["topic"].map(usual).astype(object)
+        usual = usual_spellings(Counter(row["topic"] or "" for row in self._rows), topics)
+        self._rows = [row | {"topic": usual[row["topic"] or ""]} for row in self._rows]
         if usual and set(usual.values()).isdisjoint(topics):
             log.warning(
                 "The previous run has none of this input's topics, so nothing carries over."
@@ -43,31 +47,46 @@ class Previous:
     @property
     def key_points(self) -> list[KeyPoint]:
         """As if the user had given them, so that none is dropped."""
-        # A run from before there were examples has none.
-        examples = [text if isinstance(text, str) else None for text in self.summary["examples"]]
-        rows = self.summary.assign(source_arg_id=None, examples=pd.Series(examples, dtype=object))
-        return [KeyPoint(*row) for row in rows[list(KeyPoint._fields)].to_numpy()]
+        given: Any = (row | {"source_arg_id": None} for row in self._rows)
+        return [KeyPoint(*map(row.get, KeyPoint._fields)) for row in given]
 
     @property
-    def arguments(self) -> DataFrame:
-        return read_back(self._spark, f"{self.path}/arguments")
+    def summary(self) -> DataFrame:
+        """The columns that a new summary is compared with."""
+        rows = [[row[name] for name in _COMPARED] for row in self._rows]
+        return small_table(self._spark, rows, ddl({name: SUMMARY[name] for name in _COMPARED}))
 
-    def outputs_of(self, model: ModelFolder, precision: str) -> DataFrame | None:
-        """What this very model gave in that run."""
-        used, path = (
-            self.manifest["models"].get(model.kind, {}),
-            f"{self.path}/{CACHE}/{model.kind}",
+    def changes(self, arguments: DataFrame, store: Store) -> tuple[DataFrame, dict[str, int]]:
+        """Each `arg_id` that is not as it was, with its `change`: new, changed or deleted."""
+        content = F.md5(F.to_json(F.struct(F.lower("topic").alias("topic"), "stance", "text")))
+        earlier = read_back(self._spark, f"{self.path}/arguments", KEPT_ARGUMENTS)
+        now, before = arguments.select("arg_id", content), earlier.select("arg_id", content)
+        change = (
+            F.when(F.col("before").isNull(), "new")
+            .when(F.col("now").isNull(), "deleted")
+            .when(F.col("now") != F.col("before"), "changed")
         )
-        same = used.get("fingerprint") == model.fingerprint
-        if (
-            same
-            and self.manifest["settings"]["precision"] == precision
-            and self._files.exists(path)
-        ):
-            return read_back(self._spark, path)
-        if model.kind != "stance":
-            log.warning(
-                f"The previous run kept no results of this {model.kind} in this precision, so it "
-                "reads every argument again."
+        both = now.toDF("arg_id", "now").join(before.toDF("arg_id", "before"), "arg_id", "full")
+        kinds = ("new", "changed", "deleted")
+        counts = {f"arguments_{kind}": F.count_if(F.col("change") == kind) for kind in kinds}
+        table = both.select("arg_id", change.alias("change")).dropna()
+        table, found = store.counted("changes", table, **counts)
+        return table, {name: found[name] for name in counts}
+
+    def outputs(self, identity: Mapping[str, Any]) -> dict[str, DataFrame]:
+        """By kind of model, what the same code, weights and precision gave in that run."""
+        found = {}
+        for kind in sorted(identity["models"].keys() & {"encoder", "cross-encoder", "stance"}):
+            path = f"{self.path}/{CACHE}/{kind}"
+            ours, theirs = (
+                (run.get("code"), run["models"].get(kind, {}) | {"name": None})
+                for run in (identity, self.manifest)
             )
-        return None
+            if ours == theirs and self._files.exists(path):
+                found[kind] = read_back(self._spark, path)
+            elif kind != "stance":
+                log.warning(
+                    f"The previous run kept no results of this {kind} from the same code and in "
+                    "the same precision, so it reads every argument again."
+                )
+        return found

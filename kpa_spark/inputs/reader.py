@@ -20,7 +20,9 @@ from kpa_spark.inputs.columns import Columns, locate_all
 from kpa_spark.inputs.formats.parsing import read_text_files, read_workbooks, row_schema
 from kpa_spark.inputs.formats.records import storable
 from kpa_spark.inputs.sources import Source, find_sources
+from kpa_spark.schema import PLACE
 from kpa_spark.spark.files import Files, literal, shown
+from kpa_spark.spark.tables import to_pandas
 
 Frame: TypeAlias = DataFrame | pd.DataFrame
 Table: TypeAlias = Frame | Sequence[str]
@@ -57,8 +59,7 @@ def read_table(
 
 def collect_table(spark: SparkSession, table: Table, columns: Columns) -> pd.DataFrame:
     """A small table on the driver, in file order. Here a row that cannot be parsed is an error."""
-    read = read_table(spark, table, columns)
-    rows = pd.DataFrame(read.collect(), columns=read.columns).sort_values(["file", "line"])
+    rows = to_pandas(read_table(spark, table, columns)).sort_values(PLACE)
     for row in rows.dropna(subset="problem").itertuples():
         raise InputError(f"{row.file}, line {row.line}: {row.problem}. Correct that line.")
     cells = rows[list(columns)].map(lambda cell: (cell or "").strip())

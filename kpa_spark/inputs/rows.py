@@ -1,13 +1,15 @@
 """What every table of a user's rows needs: tidy cells, ids, a fingerprint and a tally."""
 
-import hashlib
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pyspark.sql import Column, DataFrame, Row, Window
 from pyspark.sql import functions as F
 
 from kpa_spark.errors import InputError
+from kpa_spark.runs.fingerprint import digest
+from kpa_spark.runs.store import Store
+from kpa_spark.schema import PLACE
 
 log = logging.getLogger(__name__)
 
@@ -26,23 +28,27 @@ def filled(value: Column, otherwise: Column) -> Column:
 
 def filled_id(content: Sequence[Column | str], order: Sequence[str]) -> Column:
     """The column `id`, or one made of the row's content, which survives sorting and new rows."""
-    digest = F.substring(F.md5(F.to_json(F.struct("id", *content))), 1, 16)
-    repeat = F.row_number().over(Window.partitionBy(digest).orderBy(*order))
-    generated = F.when(repeat == 1, digest).otherwise(F.concat_ws("-", digest, repeat))
+    hashed = F.substring(F.md5(F.to_json(F.struct("id", *content))), 1, 16)
+    repeat = F.row_number().over(Window.partitionBy(hashed).orderBy(*order))
+    generated = F.when(repeat == 1, hashed).otherwise(F.concat_ws("-", hashed, repeat))
     return filled(F.col("id"), generated)
 
 
-def fingerprint(rows: DataFrame) -> str:
-    """Changes with any row or its place, but not with how Spark divided the rows."""
-    digest = F.xxhash64(F.to_json(F.struct("*"))).cast("decimal(38)")
-    [totals] = rows.agg(F.count("*"), F.sum(digest)).collect()
-    return hashlib.sha256(repr(tuple(totals)).encode()).hexdigest()[:16]
+def store_rows(rows: DataFrame, store: Store) -> tuple[DataFrame, int, str]:
+    """The rows, their number, and a fingerprint that owes nothing to how Spark divided them."""
+    hashes = F.xxhash64(F.to_json(F.struct(*rows.columns))).cast("decimal(38)")
+    table, counts = store.counted("rows", rows, hashes=F.sum(hashes).cast("string"))
+    return table, counts["rows"], digest(counts)
 
 
-def tally(rows: DataFrame, *keys: str) -> list[Row]:
-    """The `rows` and the first `place` for each `reason` and value of `keys`, commonest first."""
-    place = F.min(F.struct("file", "line")).alias("place")
-    groups = rows.groupBy("reason", *keys).agg(F.count("*").alias("rows"), place).collect()
+def tally(rows: DataFrame, *keys: str) -> DataFrame:
+    """The `rows` and the first `place` for each value of `keys`."""
+    place = F.min(F.struct(*PLACE)).alias("place")
+    return rows.groupBy(*keys).agg(F.count("*").alias("rows"), place)
+
+
+def commonest_first(groups: Iterable[Row]) -> list[Row]:
+    """A `tally` by `reason`, as the functions below take it."""
     return sorted(groups, key=lambda group: (-group.rows, group.place))
 
 

@@ -6,19 +6,21 @@ from typing import Any
 
 import numpy as np
 
-# The score at which wrong and missed matches cancel, whichever model gave it.
-EVEN = 0.45
+from kpa_spark.config import EVEN
+
 # The encoder is trained to choose among key points by a softmax of their cosines times this.
 COSINE_SCALE = 14.0
 
 
 @dataclass(frozen=True)
 class Blend:
+    """A logistic regression over a pair's signals. `kpa train` fits it on held-out groups."""
+
     bias: float
     weights: dict[str, float]
 
     def logit(self, signals: Any) -> Any:
-        """`signals` maps each name to an array or a Spark column."""
+        """`signals` maps each name to an array."""
         return self.bias + sum(weight * signals[name] for name, weight in self.weights.items())
 
     def probability(self, signals: Any) -> np.ndarray:
@@ -33,7 +35,7 @@ def log_odds(probability: float) -> float:
     return math.log(probability / (1 - probability))
 
 
-def rivals(cosines: np.ndarray, floor: float) -> np.ndarray:
+def runner_up(cosines: np.ndarray, floor: float) -> np.ndarray:
     """For each sentence (row) and key point (column), a soft maximum of the row's other cosines.
 
     A sentence that is as close to other key points makes this one less surely. `floor` stands for

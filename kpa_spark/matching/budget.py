@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import pandas as pd
@@ -11,8 +12,8 @@ from pyspark.sql import functions as F
 from kpa_spark.config import Settings
 from kpa_spark.matching import estimates
 from kpa_spark.runs.store import Store
-from kpa_spark.schema import GROUP, POINT
-from kpa_spark.summary.rank import to_pandas
+from kpa_spark.schema import ESTIMATES, GROUP, POINT, ddl
+from kpa_spark.spark.tables import to_pandas
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +22,8 @@ _CASE = [*POINT, "open"]
 
 @dataclass(frozen=True)
 class Draw:
+    """The cases of `estimates.py`, of which some are `drawn`."""
+
     # For each argument and key point: whether it is a `sure` match, or else its `open` pairs.
     verdicts: DataFrame
     cases: DataFrame
@@ -29,24 +32,27 @@ class Draw:
     def pairs(self) -> DataFrame:
         return self.cases.where(F.col("drawn") == 1).select(F.explode("open").alias("pair_id"))
 
-    def estimate(self, matches: DataFrame) -> pd.DataFrame:
-        """Each key point's `estimate`, `low` and `high`, in arguments."""
+    def estimates(self, matches: DataFrame, store: Store) -> DataFrame:
+        """`ESTIMATES`, once the drawn pairs have been read."""
         found = matches.select("arg_id", "key_point_id", F.lit(1).alias("matched"))
         judged = self.verdicts.where(~F.col("sure")).join(found, ["arg_id", "key_point_id"], "left")
         outcomes = judged.groupBy(*_CASE).agg(F.max("matched").alias("matched")).fillna(0)
         cases = self.cases.join(outcomes, _CASE, "inner")
         terms = (F.sum(term).alias(name) for name, term in estimates.terms(cases).items())
         sure = self.verdicts.groupBy(*POINT).agg(F.count_if("sure").alias("sure"))
-        sums = to_pandas(sure.join(cases.groupBy(*POINT).agg(*terms), POINT, "left").fillna(0))
-        return sums[POINT].join(estimates.counts(sums.drop(columns=POINT).astype(float)))
+        sums = sure.join(cases.groupBy(*POINT).agg(*terms), POINT, "left").fillna(0)
+        sums, totals = store.counted("sums", sums, seen=F.sum("seen"), foreseen=F.sum("foreseen"))
+
+        def counts(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+            return (batch[POINT].join(estimates.counts(batch, totals)) for batch in batches)
+
+        return sums.mapInPandas(counts, ddl(ESTIMATES))
 
 
-def draw(
-    pairs: DataFrame, sentences: DataFrame, arguments: DataFrame, settings: Settings, store: Store
-) -> Draw | None:
-    """None if the budget pays for every pair. A pair's `score` is null while it is open."""
+def draw(pairs: DataFrame, sentences: DataFrame, settings: Settings, store: Store) -> Draw | None:
+    """The sample of the `doubtful` pairs, or None if the budget pays for them all."""
     least, budget = settings.matching.least_score, settings.matching.budget or 0
-    is_open = F.col("score").isNull()
+    is_open = F.col("doubtful")
     if pairs.where(is_open).select("pair_id").distinct().count() <= budget:
         return None
     verdicts = store(
@@ -55,12 +61,12 @@ def draw(
         .join(pairs, "sentence_id", "inner")
         .groupBy("arg_id", *POINT)
         .agg(
-            (F.count_if(F.col("score") >= least) > 0).alias("sure"),
+            (F.count_if(~is_open & (F.col("score") >= least)) > 0).alias("sure"),
             F.sort_array(F.collect_set(F.when(is_open, F.col("pair_id")))).alias("open"),
             F.max(F.when(is_open, estimates.chance(F.col("cheap"), least))).alias("chance"),
         ),
     )
-    cases = store("cases", _prioritised(verdicts, arguments, settings.seed))
+    cases = store("cases", _prioritised(verdicts, sentences, settings.seed))
     costs = to_pandas(cases.groupBy("level").agg(F.sum("cost").alias("cost")))
     level = estimates.least_level(costs["level"].to_numpy(), costs["cost"].to_numpy(), budget)
     log.warning(
@@ -74,8 +80,8 @@ def draw(
     return Draw(verdicts, cases.withColumns({"drawn": drawn, "inclusion": inclusion}))
 
 
-def _prioritised(verdicts: DataFrame, arguments: DataFrame, seed: int) -> DataFrame:
-    sizes = arguments.groupBy(*GROUP).agg(F.count("*").alias("arguments"))
+def _prioritised(verdicts: DataFrame, sentences: DataFrame, seed: int) -> DataFrame:
+    sizes = sentences.groupBy(*GROUP).agg(F.count_distinct("arg_id").alias("arguments"))
     cases = (
         verdicts.where(~F.col("sure") & (F.size("open") > 0))
         .groupBy(*_CASE)

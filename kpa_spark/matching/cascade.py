@@ -1,26 +1,29 @@
-"""Which pairs of a sentence and a key point are worth a score."""
+"""From sentences and key points to scores, on arrays: pruning, the cascade and the blend.
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+Every pair gets its signals from vectors and words, which is cheap. Pruning keeps each sentence's
+few likely key points. Of those pairs the encoder decides the clear ones, and the `doubtful` rest
+wait for the cross-encoder's logit. A run, selection and the Pipeline stage all score through here.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from scipy.special import expit
 
 from kpa_spark.config import Matching
+from kpa_spark.matching import format1
+from kpa_spark.matching.blend import log_odds
 from kpa_spark.matching.matcher import Matcher
 from kpa_spark.matching.signals import Texts, word_signals
 from kpa_spark.models.roles import OPPOSING
 
-PAIR_COLUMNS = (
-    "sentence_id string, sentence string, key_point_id string, prompt string, "
-    "sided boolean, cosine double, rival double, overlap double, point double, denial double"
-)
-_CELLS_AT_ONCE = 2_000_000
+# Columns of one length. `row` numbers a pair's sentence, and `column` its key point.
+Pairs = dict[str, np.ndarray]
 
 
-@dataclass(frozen=True)
-class Points:
-    """The key points of one topic and stance, in the order of their ids."""
+class Points(NamedTuple):
+    """The key points of one group."""
 
     sided: bool
     ids: np.ndarray
@@ -29,48 +32,59 @@ class Points:
     vectors: np.ndarray
 
 
-def surviving_pairs(
-    sentences: pd.DataFrame,
-    vectors: np.ndarray,
-    groups: Iterable[tuple[np.ndarray, Points]],
-    matcher: Matcher,
-    settings: Matching,
-) -> pd.DataFrame:
-    """The pairs with their signals. A group names its rows of `sentences`, and its key points."""
-    stems, texts, parts = sentences["stems"].to_numpy(), sentences["sentence"].to_numpy(), []
+def signals(sentences: Texts, vectors: np.ndarray, points: Points, matcher: Matcher) -> Pairs:
+    """Each signal, with a row for every sentence and a column for every key point."""
+    cosines = vectors @ points.vectors.T
+    return {
+        "cosine": cosines,
+        "runner_up": matcher.runner_up(cosines, points.sided),
+        "point": np.broadcast_to(matcher.roles.point(vectors), cosines.shape),
+        **word_signals(sentences, points.wordings),
+    }
+
+
+def pruned_pairs(
+    sentences: Texts, vectors: np.ndarray, points: Points, matcher: Matcher, settings: Matching
+) -> Pairs:
+    """The pairs that are worth a score, with the encoder's, and whether that is `doubtful`."""
+    grids = signals(sentences, vectors, points, matcher)
     # A view that its writer only quotes or mocks matches nothing. The paper's systems read all.
     is_own = (matcher.roles.of(vectors) != OPPOSING) | matcher.stands_alone
-    for members, points in groups:
-        step = max(1, _CELLS_AT_ONCE // len(points.ids))
-        for part in (members[at : at + step] for at in range(0, len(members), step)):
-            cosines = vectors[part] @ points.vectors.T
-            said = Texts(list(texts[part]), list(map(frozenset, stems[part])))
-            signals = {
-                "cosine": cosines,
-                "rival": matcher.rivals(cosines, points.sided),
-                "point": np.broadcast_to(matcher.roles.point(vectors[part]), cosines.shape),
-                **word_signals(said, points.wordings),
-            }
-            rows, columns = np.nonzero(_survives(signals, matcher, settings) & is_own[part, None])
-            parts.append(
-                {
-                    "row": part[rows],
-                    "key_point_id": points.ids[columns],
-                    "prompt": points.prompts[columns],
-                    "sided": np.full(len(rows), points.sided),
-                    **{name: grid[rows, columns].astype(float) for name, grid in signals.items()},
-                }
-            )
-    found = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    paired = sentences[["sentence_id", "sentence"]].iloc[found.pop("row")]
-    return paired.reset_index(drop=True).assign(**found)
+    rows, columns = np.nonzero(_survives(grids, matcher, settings) & is_own[:, None])
+    pairs = {name: grid[rows, columns].astype(float) for name, grid in grids.items()}
+    cheap = matcher.cheap.logit(pairs)
+    pairs |= {"row": rows, "column": columns, "cheap": cheap, "score": expit(cheap).round(6)}
+    return pairs | {"doubtful": in_doubt(pairs, points.sided, matcher, settings)}
 
 
-def _survives(signals: dict[str, np.ndarray], matcher: Matcher, settings: Matching) -> np.ndarray:
-    by_overlap = settings.pruning == "overlap"
-    scores = signals["overlap"] if by_overlap else matcher.pruning.probability(signals)
+def in_doubt(pairs: Pairs, sided: bool, matcher: Matcher, settings: Matching) -> np.ndarray:
+    """Whether the cross-encoder is to read each pair."""
+    above = pairs["cheap"] - log_odds(settings.least_score)
+    if not (matcher.cross_encoder and settings.cascade):
+        return np.full(len(above), matcher.cross_encoder is not None)
+    if not matcher.cross_encoder.fitted:
+        return format1.in_doubt(pairs, sided, above)
+    return within(matcher.band, above, pairs)
+
+
+def within(band: tuple[float, float], above: Any, pairs: Any) -> Any:
+    """The encoder is never sure of a match in which one text may deny the other."""
+    return (band[0] <= above) & ((above <= band[1]) | (pairs["denial"] > 0))
+
+
+def final_scores(pairs: Mapping[str, Any], logits: np.ndarray, matcher: Matcher) -> np.ndarray:
+    """The blend of the signals with the cross-encoder's logits. NaN leaves the encoder's score."""
+    if not matcher.blend or not matcher.cross_encoder:
+        return np.asarray(pairs["score"])
+    blended = matcher.blend.probability({**pairs, "logit": logits}).round(6)
+    return np.where(np.isnan(logits), pairs["score"], blended)
+
+
+def _survives(grids: Pairs, matcher: Matcher, settings: Matching) -> np.ndarray:
     if settings.pruning == "none":
-        return np.ones(scores.shape, dtype=bool)
+        return np.ones(grids["cosine"].shape, dtype=bool)
+    by_overlap = settings.pruning == "overlap"
+    scores = grids["overlap"] if by_overlap else matcher.pruning.probability(grids)
     place = np.argsort(np.argsort(-scores, axis=1, kind="stable"), axis=1)
-    likely = scores > 0 if by_overlap else (place == 0) | (scores >= matcher.hopeless)
+    likely = scores > 0 if by_overlap else (place == 0) | (scores >= matcher.prune_below)
     return likely & (place < settings.top_k)

@@ -6,14 +6,15 @@ Horvitz-Thompson sum unbiased. The functions on cases take arrays and Spark colu
 """
 
 import math
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kpa_spark.matching.blend import log_odds
-from kpa_spark.summary.intervals import Z
 
+_Z = NormalDist().inv_cdf(0.975)
 # Priorities are rounded down to levels, so many for each factor of e.
 LEVELS = 1000
 # Acceptance rises with the encoder's log odds at this slope, on held-out training topics.
@@ -60,12 +61,15 @@ def terms(cases: Any) -> dict[str, Any]:
     }
 
 
-def counts(sums: pd.DataFrame) -> pd.DataFrame:
-    """`estimate`, `low` and `high`, from the summed terms and the `sure` matches."""
+def counts(sums: pd.DataFrame, totals: Any) -> pd.DataFrame:
+    """`estimate`, `low` and `high`, from each key point's summed terms and `sure` matches.
+
+    `totals` has the whole run's `seen` and `foreseen`.
+    """
     # A few cases say little of a variance. So the encoder's doubt gives it, scaled by its errors.
-    overall = (sums["seen"].sum() + _PRIOR) / (sums["foreseen"].sum() + _PRIOR)
+    overall = (totals["seen"] + _PRIOR) / (totals["foreseen"] + _PRIOR)
     scale = (sums["seen"] + _PRIOR * overall) / (sums["foreseen"] + _PRIOR)
-    half, expected = Z * (scale * sums["variance"]) ** 0.5, sums["expected"]
+    half, expected = _Z * (scale * sums["variance"]) ** 0.5, sums["expected"]
     low = (expected - half).clip(sums["least"], sums["most"])
     high = (expected + half).clip(sums["least"], sums["most"])
     ends = {"low": np.minimum(low, expected), "high": np.maximum(high, expected)}

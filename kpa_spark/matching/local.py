@@ -1,16 +1,18 @@
-"""The matcher in one process, for a group's sample and for its key points themselves."""
+"""The matcher in one process, for a group's sample, its key points, or a Pipeline's rows."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from kpa_spark.matching.blend import EVEN
+from kpa_spark.config import EVEN, Matching
+from kpa_spark.matching import cascade
 from kpa_spark.matching.matcher import Matcher
 from kpa_spark.matching.signals import Texts, word_signals
+from kpa_spark.models.vectors import point_vector
 from kpa_spark.schema import KeyPoint
-from kpa_spark.selection.clusters import point_vector
+from kpa_spark.spark.worker import Worker
 
 if TYPE_CHECKING:
     from kpa_spark.models.cross_encoder import CrossEncoder
@@ -24,21 +26,26 @@ _SAME = 0.7
 _CLOSE = 0.15
 
 
-class Judge:
-    """Works within one topic, and embeds no text and scores no pair twice."""
+class GroupMatcher:
+    """A matcher's loaded models, within one group. It embeds no text and reads no pair twice."""
 
     def __init__(
         self,
         topic: str,
         sided: bool,
-        matcher: Matcher,
+        fitted: Matcher,
         encoder: "Encoder",
         cross_encoder: "CrossEncoder | None",
     ) -> None:
         self.topic, self.sided = topic, sided
-        self.matcher, self._encoder, self._cross_encoder = matcher, encoder, cross_encoder
+        self.fitted, self._encoder, self._cross_encoder = fitted, encoder, cross_encoder
         self._vectors: dict[str, np.ndarray] = {}
         self._logits: dict[tuple[str, str], float] = {}
+
+    @classmethod
+    def load(cls, worker: Worker, topic: str, sided: bool, fitted: Matcher) -> Self:
+        cross_encoder = worker.cross_encoder(fitted.cross_encoder) if fitted.cross_encoder else None
+        return cls(topic, sided, fitted, worker.encoder(fitted.encoder, sided), cross_encoder)
 
     def remember(self, texts: Sequence[str], vectors: np.ndarray) -> None:
         self._vectors.update(zip(map(self._encoder.tokenizer.as_read, texts), vectors, strict=True))
@@ -48,78 +55,112 @@ class Judge:
         return np.stack([self._vectors[self._encoder.tokenizer.as_read(text)] for text in texts])
 
     @staticmethod
-    def embed_together(wanted: Iterable[tuple["Judge", Sequence[str]]]) -> None:
-        """Several judges' texts in one call of each encoder, which is slow on just a few."""
+    def embed_together(wanted: Iterable[tuple["GroupMatcher", Sequence[str]]]) -> None:
+        """Several groups' texts in one call of each encoder, which is slow on just a few."""
         unknown = defaultdict(list)
-        for judge, texts in wanted:
-            for key, text in {judge._encoder.tokenizer.as_read(t): t for t in texts}.items():
-                if key not in judge._vectors:
-                    unknown[judge._encoder].append((judge, key, text))
+        for group, texts in wanted:
+            for key, text in {group._encoder.tokenizer.as_read(t): t for t in texts}.items():
+                if key not in group._vectors:
+                    unknown[group._encoder].append((group, key, text))
         for encoder, rows in unknown.items():
-            judges, keys, texts = zip(*rows, strict=True)
-            vectors = encoder.embed_within([judge.topic for judge in judges], texts)
-            for judge, key, vector in zip(judges, keys, vectors, strict=True):
-                judge._vectors[key] = vector
+            groups, keys, texts = zip(*rows, strict=True)
+            vectors = encoder.embed_within([group.topic for group in groups], texts)
+            for group, key, vector in zip(groups, keys, vectors, strict=True):
+                group._vectors[key] = vector
 
-    def point_vectors(self, points: Sequence[KeyPoint]) -> np.ndarray:
-        self.embed_together([(self, [text for point in points for text in point.texts])])
-        own = (self.vectors(point.texts) for point in points)
-        return np.stack([point_vector(each[0], each[1:], self.matcher.reach) for each in own])
+    def points(self, key_points: Sequence[KeyPoint]) -> cascade.Points:
+        """As the cascade takes them, with their vectors rounded as a run stores them."""
+        self.embed_together([(self, [text for point in key_points for text in point.texts])])
+        own = (self.vectors(point.texts) for point in key_points)
+        vectors = np.stack([point_vector(each[0], each[1:], self.fitted.reach) for each in own])
+        wordings = [point.key_point for point in key_points]
+        ids = np.array([point.key_point_id for point in key_points], dtype=object)
+        prompts = np.array(list(map(self.prompt, wordings)), dtype=object)
+        return cascade.Points(self.sided, ids, prompts, Texts.of(wordings), _as_stored(vectors))
 
-    def matched(
-        self, texts: Sequence[str], vectors: np.ndarray, points: Sequence[KeyPoint]
-    ) -> np.ndarray:
-        """Whether each text matches any of the points, by the encoder alone."""
-        if not points:
+    def matched(self, texts: Sequence[str], key_points: Sequence[KeyPoint]) -> np.ndarray:
+        """Whether each text matches any of the key points, by the encoder alone."""
+        if not key_points or not texts:
             return np.zeros(len(texts), dtype=bool)
-        cosines = vectors @ self.point_vectors(points).T
-        signals = _signals(cosines, texts, [point.key_point for point in points])
-        signals["rival"] = self.matcher.rivals(cosines, self.sided)
-        signals["point"] = self.matcher.roles.point(vectors)
-        return self.matcher.cheap.probability(signals).max(axis=1) >= EVEN
+        points, vectors = self.points(key_points), self.vectors(texts)
+        grids = cascade.signals(Texts.of(texts), vectors, points, self.fitted)
+        return self.fitted.cheap.probability(grids).max(axis=1) >= EVEN
 
-    def among(self, texts: Sequence[str]) -> np.ndarray:
-        """At [i, j], the probability that text i makes key point j; 0 unless they are close."""
-        vectors = self.vectors(texts)
-        signals = _signals(vectors @ vectors.T, texts, texts)
-        cheap = self.matcher.pruning.probability(signals)
+    def pairs(
+        self, texts: Sequence[str], key_points: Sequence[KeyPoint], settings: Matching
+    ) -> cascade.Pairs:
+        """The pairs that pruning keeps, each with its `sentence` and `prompt`."""
+        points, vectors = self.points(key_points), _as_stored(self.vectors(texts))
+        pairs = cascade.pruned_pairs(Texts.of(texts), vectors, points, self.fitted, settings)
+        sentences = np.array(texts, dtype=object)[pairs["row"]]
+        return pairs | {"sentence": sentences, "prompt": points.prompts[pairs["column"]]}
+
+    def scores(self, pairs: cascade.Pairs, chosen: Any = slice(None)) -> np.ndarray:
+        """The final scores of the `chosen` pairs. The cross-encoder reads those in doubt."""
+        pairs = {name: values[chosen] for name, values in pairs.items()}
+        logits, doubtful = np.full(len(pairs["row"]), np.nan), pairs["doubtful"]
+        logits[doubtful] = self._read(pairs["sentence"][doubtful], pairs["prompt"][doubtful])
+        return cascade.final_scores(pairs, logits, self.fitted)
+
+    def among(self, wordings: Sequence[str]) -> np.ndarray:
+        """At [i, j], the probability that wording i makes key point j; 0 unless they are close."""
+        vectors, texts = self.vectors(wordings), Texts.of(wordings)
+        grids = {"cosine": vectors @ vectors.T, **word_signals(texts, texts)}
+        cheap = self.fitted.pruning.probability(grids)
         np.fill_diagonal(cheap, 0)
         nearest = np.argsort(np.argsort(-cheap, axis=1, kind="stable"), axis=1) < _NEIGHBOURS
         close = (nearest | nearest.T) & (cheap >= _CLOSE)
-        if self._cross_encoder is None or self.matcher.unrivalled is None:
+        if self.fitted.pairwise is None:
             return cheap * close
+        rows, columns = (np.array(wordings, object)[places] for places in np.nonzero(close))
+        grids["logit"] = np.zeros(cheap.shape)
+        grids["logit"][close] = self._read(rows, map(self.prompt, columns))
+        return self.fitted.pairwise.probability(grids) * close
 
-        signals["logit"] = np.zeros(cheap.shape)
-        signals["logit"][close] = self.read([(texts[a], texts[b]) for a, b in np.argwhere(close)])
-        return self.matcher.unrivalled.probability(signals) * close
-
-    def same(self, texts: Sequence[str]) -> np.ndarray:
-        """At [i, j], whether the two texts are one key point."""
-        makes, spelled = self.among(texts), np.array([text.lower() for text in texts], dtype=object)
+    def same(self, wordings: Sequence[str]) -> np.ndarray:
+        """At [i, j], whether the two wordings are one key point."""
+        makes, spelled = self.among(wordings), np.array(list(map(str.lower, wordings)), object)
         return (np.minimum(makes, makes.T) >= _SAME) | (spelled[:, None] == spelled)
 
-    def read(self, pairs: Sequence[tuple[str, str]]) -> np.ndarray:
-        """The cross-encoder's logit for each text and key point; 0 where there is no such model."""
-        if self._cross_encoder is None:
-            return np.zeros(len(pairs))
-        keys = [(text.lower(), self.prompt(point).lower()) for text, point in pairs]
-        new = [key for key in dict.fromkeys(keys) if key not in self._logits]
-        scored = self._cross_encoder.score([key[0] for key in new], [key[1] for key in new])
-        self._logits.update(zip(new, map(float, scored), strict=True))
-        return np.array([self._logits[key] for key in keys])
+    def prompt(self, wording: str) -> str:
+        return self.fitted.prompt(wording, self.topic, self.sided)
 
-    def prompt(self, point: str) -> str:
-        return self.matcher.prompt(point, self.topic, self.sided)
-
-    def already_read(self, points: Sequence[str]) -> list[list[dict[str, object]]]:
-        """For each key point, the texts that have a logit, which matching need not score again."""
+    def already_read(self, prompts: Iterable[str]) -> list[list[dict[str, object]]]:
+        """For each prompt, the texts that have a logit, which matching need not score again."""
         by_prompt = defaultdict(list)
         for (text, read), logit in self._logits.items():
             by_prompt[read].append({"sentence": text, "logit": logit})
-        return [by_prompt[self.prompt(point).lower()] for point in points]
+        return [by_prompt[prompt.lower()] for prompt in prompts]
+
+    def _read(self, texts: Iterable[str], prompts: Iterable[str]) -> list[float]:
+        keys = [(text.lower(), prompt.lower()) for text, prompt in zip(texts, prompts, strict=True)]
+        if new := [key for key in dict.fromkeys(keys) if key not in self._logits]:
+            assert self._cross_encoder
+            scored = self._cross_encoder.score([key[0] for key in new], [key[1] for key in new])
+            self._logits.update(zip(new, map(float, scored), strict=True))
+        return [self._logits[key] for key in keys]
 
 
-def _signals(
-    cosines: np.ndarray, texts: Sequence[str], points: Sequence[str]
-) -> dict[str, np.ndarray]:
-    return {"cosine": cosines, **word_signals(Texts.of(texts), Texts.of(points))}
+def match_texts(
+    texts: Sequence[Sequence[str]],
+    key_points: Sequence[KeyPoint],
+    matcher: GroupMatcher,
+    settings: Matching,
+) -> list[list[dict[str, Any]]]:
+    """For each text, given as its sentences, its matches, the surest first."""
+    owners = [at for at, sentences in enumerate(texts) for _ in sentences]
+    matches: list[dict[str, dict[str, Any]]] = [{} for _ in texts]
+    if owners and key_points:
+        ordered = sorted(key_points, key=lambda point: point.key_point_id)
+        spaced = [" ".join(sentence.split()) for sentences in texts for sentence in sentences]
+        scores = matcher.scores(pairs := matcher.pairs(spaced, ordered, settings))
+        for at in np.argsort(-scores, kind="stable")[: (scores >= settings.least_score).sum()]:
+            _, _, point_id, wording, *_ = ordered[pairs["column"][at]]
+            match = {"key_point_id": point_id, "key_point": wording, "score": scores[at]}
+            match["sentence"] = pairs["sentence"][at]
+            matches[owners[pairs["row"][at]]].setdefault(point_id, match)
+    return [list(own.values()) for own in matches]
+
+
+def _as_stored(vectors: np.ndarray) -> np.ndarray:
+    return vectors.astype(np.float16).astype(np.float32)

@@ -2,18 +2,16 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from kpa_spark.config import Matching, Overlap, Settings
+from kpa_spark.config import EVEN, Overlap, Settings
 from kpa_spark.errors import InputError
 from kpa_spark.matching import format1
-from kpa_spark.matching.blend import Blend, log_odds, rivals
+from kpa_spark.matching.blend import Blend, runner_up
 from kpa_spark.matching.wordnet import find_wordnet
-from kpa_spark.models.folder import ModelFolder, open_model
+from kpa_spark.models.folder import SPEC_FILE, ModelFolder, open_model
 from kpa_spark.models.roles import Roles
-from kpa_spark.selection.clusters import Grain
 
 PROFILES = {"fast": "encoder", "balanced": "roberta", "best": "large"}
 BASELINES = ("random", "overlap")
@@ -23,22 +21,24 @@ _LONGEST_TOPIC = 200
 
 @dataclass(frozen=True)
 class Matcher:
+    """An encoder, perhaps a cross-encoder, and how their outputs become scores."""
+
     encoder: ModelFolder
     roles: Roles
-    # Ranks a sentence's key points. Beyond the best, one with a chance under `hopeless` is dropped.
+    # Ranks a sentence's key points. All but the best need a chance of `prune_below`.
     pruning: Blend
-    hopeless: float
+    prune_below: float
     # How selection clusters at each granularity, and how far a key point with examples reaches.
-    grains: dict[str, Grain]
+    granularities: dict[str, dict[str, float]]
     reach: float
-    # The least rival. An encoder of format 1 stores none.
+    # The least runner-up. An encoder of format 1 stores none.
     floor: float | None
     # The encoder's own score, and the final one. A `baseline` has no blend.
     cheap: Blend
     blend: Blend | None
     cross_encoder: ModelFolder | None = None
-    # The cross-encoder's blend for two texts alone, with no other key point to be a rival.
-    unrivalled: Blend | None = None
+    # The cross-encoder's blend for two texts alone, with no other key point to compete.
+    pairwise: Blend | None = None
     # The cascade reads a pair whose cheap log odds, less those of the least score, lie within this.
     band: tuple[float, float] = (-math.inf, math.inf)
     reads_topic: bool = False
@@ -53,46 +53,48 @@ class Matcher:
         """Whether its scores owe nothing to the encoder, as those of the paper's systems."""
         return self.blend is None or "cosine" not in self.blend.weights
 
-    def rivals(self, cosines: np.ndarray, sided: bool) -> np.ndarray:
-        return format1.rivals(cosines, sided) if self.floor is None else rivals(cosines, self.floor)
+    def runner_up(self, cosines: np.ndarray, sided: bool) -> np.ndarray:
+        return (
+            format1.runner_up(cosines, sided)
+            if self.floor is None
+            else runner_up(cosines, self.floor)
+        )
 
     def prompt(self, key_point: str, topic: str, sided: bool) -> str:
         """The key point as the cross-encoder reads it."""
-        reads = self.reads_topic and (sided or not self._is_format_1)
+        reads = self.reads_topic and (
+            sided or bool(self.cross_encoder and self.cross_encoder.fitted)
+        )
         return prompt(key_point, topic) if reads else key_point
-
-    def in_doubt(self, pairs: Any, settings: Matching) -> Any:
-        """Whether the cross-encoder is to read each pair. For pandas and Spark alike."""
-        cheap = self.cheap.logit(pairs)
-        above = cheap - log_odds(settings.least_score)
-        if not settings.cascade:
-            return above > -math.inf
-        if self._is_format_1:
-            return format1.in_doubt(pairs, cheap, above)
-        return within(self.band, above, pairs)
-
-    @property
-    def _is_format_1(self) -> bool:
-        return self.cross_encoder is not None and not self.cross_encoder.fitted
-
-
-def within(band: tuple[float, float], above: Any, pairs: Any) -> Any:
-    """The encoder is never sure of a match in which one text may deny the other."""
-    return (band[0] <= above) & ((above <= band[1]) | (pairs["denial"] > 0))
 
 
 def prompt(key_point: str, topic: str) -> str:
     return f"{topic}: {key_point}" if 0 < len(topic) <= _LONGEST_TOPIC else key_point
 
 
+def stored_blend(folder: ModelFolder, name: str = "blend") -> Blend:
+    """One of the blends in a model's `model.json`."""
+    try:
+        bias, weights = (folder.spec[name][key] for key in ("bias", "weights"))
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{folder.path / SPEC_FILE} has no {name}. Train it again.") from error
+    return Blend(bias, {format1.RENAMED.get(signal, signal): weights[signal] for signal in weights})
+
+
+def stored_scoring(folder: ModelFolder) -> Blend:
+    """Its blend, on the scale that all matchers share: counts are unbiased at `EVEN`."""
+    return stored_blend(folder).centred(folder.spec.get("threshold", EVEN))
+
+
 def encoder_matcher(encoder: ModelFolder) -> Matcher:
-    spec, cheap = format1.UNSTORED | encoder.spec, encoder.scoring()
+    """The matcher of this encoder alone."""
+    spec, cheap = format1.UNSTORED | encoder.spec, stored_scoring(encoder)
     return Matcher(
         encoder,
         Roles.load(encoder),
-        encoder.blend("pruning"),
-        spec["hopeless"],
-        {name: Grain(**values) for name, values in spec["grains"].items()},
+        stored_blend(encoder, "pruning"),
+        spec["prune_below"],
+        spec["granularities"],
         spec["reach"],
         spec.get("floor"),
         cheap,
@@ -101,6 +103,7 @@ def encoder_matcher(encoder: ModelFolder) -> Matcher:
 
 
 def open_matcher(name: str) -> Matcher:
+    """A baseline, a shipped model or a folder from `kpa train`."""
     folder = open_model("encoder" if name in BASELINES else name, "encoder", "cross-encoder")
     if name in BASELINES:
         return replace(encoder_matcher(folder), blend=None, baseline=name)
@@ -111,11 +114,11 @@ def open_matcher(name: str) -> Matcher:
     matcher = encoder_matcher(open_model(str(own) if own.is_dir() else shipped, "encoder"))
     return replace(
         matcher,
-        blend=folder.scoring(),
+        blend=stored_scoring(folder),
         cross_encoder=folder,
-        unrivalled=folder.blend("unrivalled")
-        if "unrivalled" in folder.spec
-        else format1.without_rival(folder.blend()),
+        pairwise=stored_blend(folder, "pairwise")
+        if "pairwise" in folder.spec
+        else format1.without_runner_up(stored_blend(folder)),
         band=tuple(folder.spec.get("band", matcher.band)),
         reads_topic=folder.spec.get("recipe", {}).get("with_topic", False),
     )

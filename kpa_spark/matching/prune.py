@@ -1,89 +1,109 @@
-"""Keep the few key points that each sentence could match."""
+"""Bring each sentence together with its group's key points, and keep the pairs worth a score."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import groupby
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import Column, DataFrame, GroupedData
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Matching
-from kpa_spark.matching.cascade import PAIR_COLUMNS, Points, surviving_pairs
+from kpa_spark.matching.cascade import Points, pruned_pairs
 from kpa_spark.matching.matcher import Matcher
 from kpa_spark.matching.signals import Texts
-from kpa_spark.schema import GROUP
+from kpa_spark.prepare.backends import TextBackend
+from kpa_spark.runs.store import Store, Stored
+from kpa_spark.schema import GROUP, PAIRS, ddl
 from kpa_spark.spark.partitions import ROWS_PER_TASK
 from kpa_spark.spark.worker import unpack
 
-# With their vectors, so many take about 200 MB in each Python worker.
-MOST_BROADCAST = 100_000
+# With their vectors, so many take about 100 MB on the driver and in each Python worker.
+MOST_BROADCAST = 50_000
+_CELLS_AT_ONCE = 2_000_000
+_ByGroup = Mapping[Any, Points]
 
 
 def prune(
-    encoded: DataFrame, key_points: DataFrame, matcher: Matcher, settings: Matching
-) -> DataFrame:
-    """The surviving pairs. `key_points` has `stems` and a `vector`, as `encoded` has."""
-    key_points = key_points.select(*GROUP, "key_point_id", "key_point", "prompt", "stems", "vector")
+    encoded: DataFrame,
+    key_points: Stored,
+    backend: TextBackend,
+    matcher: Matcher,
+    settings: Matching,
+    store: Store,
+) -> Stored:
+    """`PAIRS`, with the number that are `doubtful`. Key points are broadcast if they are few."""
     sentences = encoded.select(*GROUP, "sentence_id", "sentence", "stems", "vector")
-    by = _map_side if key_points.count() <= MOST_BROADCAST else _by_shuffle
-    return by(sentences, key_points, matcher, settings)
-
-
-def count_possible(encoded: DataFrame, key_points: DataFrame) -> int:
-    points = key_points.groupBy(*GROUP).agg(F.count("*").alias("points"))
-    both = encoded.groupBy(*GROUP).count().join(points, GROUP, "inner")
-    return both.agg(F.sum(F.col("count") * F.col("points"))).collect()[0][0] or 0
-
-
-def _map_side(
-    sentences: DataFrame, key_points: DataFrame, matcher: Matcher, settings: Matching
-) -> DataFrame:
-    rows = sorted(key_points.collect(), key=lambda row: row[:2])
-    by_group = {key: _points(own) for key, own in groupby(rows, lambda row: row[:2])}
-    shared = sentences.sparkSession.sparkContext.broadcast(by_group)
-
-    def survivors(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        for batch in batches:
-            members = batch.groupby(GROUP).indices.items()
-            groups = [(rows, shared.value[key]) for key, rows in members if key in shared.value]
-            if groups:
-                yield surviving_pairs(batch, unpack(batch["vector"]), groups, matcher, settings)
-
-    return sentences.mapInPandas(survivors, PAIR_COLUMNS)  # type: ignore[arg-type]
-
-
-def _by_shuffle(
-    sentences: DataFrame, key_points: DataFrame, matcher: Matcher, settings: Matching
-) -> DataFrame:
-    """A large group is cut into pieces, each of which gets a copy of its key points."""
-    piece = F.pmod(F.xxhash64("sentence_id"), "pieces").alias("piece")
-    copies = F.explode(F.sequence(F.lit(0).cast("long"), F.col("pieces") - 1)).alias("piece")
-
-    def in_pieces(table: DataFrame, column: Column) -> GroupedData:
-        sizes = sentences.groupBy(*GROUP).agg(F.ceil(F.count("*") / ROWS_PER_TASK).alias("pieces"))
-        cut = table.join(sizes, GROUP, "inner").select(*table.columns, column)
-        # Renamed, the two sides share no column that Spark could take for a self-join's.
-        return cut.toDF(*cut.columns).groupBy(*GROUP, "piece")
-
-    left, right = in_pieces(sentences, piece), in_pieces(key_points, copies)
-
-    def survivors(rows: pd.DataFrame, points: pd.DataFrame) -> pd.DataFrame:
-        if rows.empty or points.empty:
-            return pd.DataFrame()
-        groups = [(np.arange(len(rows)), _points(points.itertuples()))]
-        return surviving_pairs(rows, unpack(rows["vector"]), groups, matcher, settings)
-
-    return left.cogroup(right).applyInPandas(survivors, PAIR_COLUMNS)
-
-
-def _points(group: Iterable[Any]) -> Points:
-    rows = sorted(group, key=lambda row: row.key_point_id)
-    return Points(
-        bool(rows[0].stance),
-        np.array([row.key_point_id for row in rows], dtype=object),
-        np.array([row.prompt for row in rows], dtype=object),
-        Texts([row.key_point for row in rows], [frozenset(row.stems) for row in rows]),
-        unpack(row.vector for row in rows),
+    points = backend.with_stems(key_points.table, "key_point").select(
+        *GROUP, "key_point_id", "key_point", "prompt", "stems", "vector", "sentences"
     )
+    rows, shared = sentences, None
+    if key_points.counts["rows"] <= MOST_BROADCAST:
+        ordered = sorted(points.collect(), key=lambda row: row[:3])
+        shared = encoded.sparkSession.sparkContext.broadcast(_by_group(ordered))
+    else:
+        rows = _side_by_side(sentences, points)
+
+    def survivors(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        known = ((batch, shared.value) for batch in batches) if shared else _with_points(batches)
+        for batch, by_group in known:
+            if parts := list(_pairs(batch, by_group, matcher, settings)):
+                yield pd.DataFrame({n: np.concatenate([part[n] for part in parts]) for n in PAIRS})
+
+    pairs = rows.mapInPandas(survivors, ddl(PAIRS))
+    return store.counted("pairs", pairs, doubtful=F.count_if("doubtful"))
+
+
+def _pairs(
+    batch: pd.DataFrame, by_group: _ByGroup, matcher: Matcher, settings: Matching
+) -> Iterator[dict[str, np.ndarray]]:
+    ids, texts, stems, vectors = (
+        batch[name].to_numpy() for name in ("sentence_id", "sentence", "stems", "vector")
+    )
+    for group, members in batch.groupby(GROUP).indices.items():
+        if points := by_group.get(group):
+            step = max(1, _CELLS_AT_ONCE // len(points.ids))
+            for part in (members[at : at + step] for at in range(0, len(members), step)):
+                said = Texts(list(texts[part]), list(map(frozenset, stems[part])))
+                pairs = pruned_pairs(said, unpack(vectors[part]), points, matcher, settings)
+                rows, columns = part[pairs["row"]], pairs["column"]
+                pairs |= {"key_point_id": points.ids[columns], "prompt": points.prompts[columns]}
+                yield pairs | {"sentence_id": ids[rows], "sentence": texts[rows]}
+
+
+def _side_by_side(sentences: DataFrame, points: DataFrame) -> DataFrame:
+    """Each group's key points, and then its sentences. A large group comes in several pieces."""
+    pieces = F.greatest(F.ceil(F.col("sentences") / ROWS_PER_TASK), F.lit(1))
+    sizes = points.select(*GROUP, pieces.alias("pieces")).distinct()
+    cut = sentences.join(sizes, GROUP, "inner")
+    cut = cut.withColumn("piece", F.pmod(F.xxhash64("sentence_id"), "pieces"))
+    copies = points.withColumn("piece", F.explode(F.sequence(F.lit(0).cast("long"), pieces - 1)))
+    both = copies.unionByName(cut, allowMissingColumns=True).repartition(*GROUP, "piece")
+    return both.sortWithinPartitions(*GROUP, "piece", F.asc_nulls_last("key_point_id"))
+
+
+def _with_points(batches: Iterable[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, _ByGroup]]:
+    """The sentences of each batch, with the key points that came in it or just before it."""
+    waiting: dict[tuple[str, str], dict[str, Any]] = {}
+    for batch in batches:
+        is_point = batch["key_point_id"].notna()
+        for row in batch[is_point].to_records():
+            waiting.setdefault((row.topic, row.stance), {})[row.key_point_id] = row
+        yield batch[~is_point], _by_group(row for own in waiting.values() for row in own.values())
+        waiting = dict(list(waiting.items())[-1:])
+
+
+def _by_group(key_points: Iterable[Any]) -> _ByGroup:
+    """They come in the order of their groups and ids."""
+    found = {}
+    for group, own in groupby(key_points, lambda row: (row.topic, row.stance)):
+        rows = list(own)
+        found[group] = Points(
+            bool(group[1]),
+            np.array([row.key_point_id for row in rows], dtype=object),
+            np.array([row.prompt for row in rows], dtype=object),
+            Texts([row.key_point for row in rows], [frozenset(row.stems) for row in rows]),
+            unpack(row.vector for row in rows),
+        )
+    return found

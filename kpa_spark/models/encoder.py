@@ -7,18 +7,10 @@ import numpy as np
 import torch
 
 from kpa_spark.models.folder import ModelFolder
-from kpa_spark.models.network import (
-    base_tensors,
-    load_base,
-    load_tokenizer,
-    load_trained,
-    read_config,
-    trained_tensors,
-)
-from kpa_spark.models.runtime.bare import Bare, is_supported
+from kpa_spark.models.network import load_network, load_tokenizer, read_config
 from kpa_spark.models.runtime.batching import Batch, pad, run_batched
-from kpa_spark.models.runtime.device import Device, cpu_has_vnni
-from kpa_spark.models.runtime.int8 import PROBE, Int8Product, passes_the_gate, refusal
+from kpa_spark.models.runtime.device import Device
+from kpa_spark.models.runtime.int8 import PROBE, quantise
 from kpa_spark.models.runtime.packed import MODEL_TYPES, Packed, packed
 from kpa_spark.models.vectors import without_topic
 
@@ -39,21 +31,15 @@ class Encoder:
 
     @classmethod
     def load(cls, folder: ModelFolder, device: Device, tuned: bool = True) -> Self:
-        base, config = folder.base, read_config(folder.base)
-        if is_supported(config):
-            tensors = trained_tensors(folder) if tuned else base_tensors(base)
-            # Its products are small, so int8 is worth its error only on VNNI, and beside fp32.
-            suits = device.int8 == "if it suits" and device.dtype == torch.float32
-            if (suits and cpu_has_vnni()) or device.int8 == "yes":
-                network = Bare(tensors, config, Device()).network(False, Int8Product)
-                if (quantised := cls(network, base, Device()))._passes_the_gate():
-                    return quantised
-            model = Bare(tensors, config, device).network(with_head=False)
-        else:
-            model = load_trained(folder) if tuned else load_base(base)
-        if device.int8 == "yes":
-            raise refusal(folder.location)
-        return cls(model, base, device)
+        model = cls(load_network(folder, device, False, tuned), folder.base, device)
+        if device.int8:
+            probe = model.tokenizer.texts(sorted({text for pair in PROBE for text in pair}))
+            batch = pad(*probe, model.tokenizer.pad_id, "cpu")
+            quantise(
+                lambda: model.forward(batch),
+                lambda *both: torch.cosine_similarity(*both).mean() >= _INT8_MEAN_COSINE,
+            )
+        return model
 
     @classmethod
     def load_untuned(cls, folder: ModelFolder, device: Device) -> Self:
@@ -61,8 +47,12 @@ class Encoder:
 
     @classmethod
     def loader(cls, folder: ModelFolder, sided: bool) -> Callable[[ModelFolder, Device], Self]:
-        """Tuning on debates blurs subjects, such as rents and taxes, that surveys keep apart."""
-        return cls.load if sided or not folder.spec.get("sided_only") else cls.load_untuned
+        """An encoder of format 1 may be tuned for groups with sides alone."""
+        return (
+            cls.load
+            if sided or folder.fitted or not folder.spec.get("sided_only")
+            else cls.load_untuned
+        )
 
     def forward(self, batch: Batch) -> torch.Tensor:
         """The sum of each row's token vectors."""
@@ -93,11 +83,3 @@ class Encoder:
         directions.update(zip(new, vectors[: len(new)].copy(), strict=True))
         own = np.array([directions[topic] for topic in each]).reshape(-1, self._size)
         return without_topic(vectors[len(new) :], own)
-
-    def _passes_the_gate(self) -> bool:
-        tokens, owners = self.tokenizer.texts(sorted({text for pair in PROBE for text in pair}))
-        batch = pad(tokens, owners, self.tokenizer.pad_id, "cpu")
-        return passes_the_gate(
-            lambda: self.forward(batch),
-            lambda *both: torch.cosine_similarity(*both).mean() >= _INT8_MEAN_COSINE,
-        )

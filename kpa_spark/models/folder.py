@@ -9,13 +9,19 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 
 from kpa_spark.errors import InputError
-from kpa_spark.matching.blend import EVEN, Blend
 
 FORMAT_VERSION = 2
 SPEC_FILE = "model.json"
 WEIGHTS_FILE = "weights.safetensors"
 # The tensor of an encoder that is no part of its network.
 ROLES_HEAD = "roles"
+MATCHER_KINDS = ("encoder", "cross-encoder")
+# Bases that are no hub model. Their weights lie whole in the model's folder.
+WORD_ENCODERS = {
+    "cove": "GloVe and CoVe",
+    "bilstm": "a Bi-LSTM trained from scratch",
+    "bow": "mean word vectors",
+}
 _SHIPPED = Path(__file__).parent / "weights"
 
 
@@ -28,7 +34,7 @@ class ModelFolder:
     kind: str
     base: str
     fingerprint: str
-    # Whether it stores its thresholds. A matcher of format 1 does not; see `format1.py`.
+    # Whether it stores its thresholds. A matcher of format 1 does not; see `matching/format1.py`.
     fitted: bool = True
 
     @property
@@ -39,16 +45,6 @@ class ModelFolder:
     @property
     def spec(self) -> dict[str, Any]:
         return json.loads((self.path / SPEC_FILE).read_text(encoding="utf-8"))
-
-    def blend(self, name: str = "blend") -> Blend:
-        try:
-            return Blend(**self.spec[name])
-        except (KeyError, TypeError) as error:
-            raise InputError(f"{self.path / SPEC_FILE} has no {name}. Train it again.") from error
-
-    def scoring(self) -> Blend:
-        """Its blend, on the scale that all matchers share: counts are unbiased at `EVEN`."""
-        return self.blend().centred(self.spec.get("threshold", EVEN))
 
 
 def open_model(name: str, *kinds: str) -> ModelFolder:

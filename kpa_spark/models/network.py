@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import torch
@@ -10,8 +11,10 @@ from safetensors.torch import load_file
 
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import ROLES_HEAD, WEIGHTS_FILE, ModelFolder
-from kpa_spark.models.runtime.bare import read_tensors
+from kpa_spark.models.runtime.bare import Bare, is_supported, read_tensors
+from kpa_spark.models.runtime.device import Device
 from kpa_spark.models.runtime.hub import fetch_base
+from kpa_spark.models.runtime.int8 import Int8Product, NoInt8Error
 from kpa_spark.models.tokenizer import Tokenizer
 
 # An adapter stores two thin matrices per layer, whose product is added to the layer's weight.
@@ -19,15 +22,30 @@ LORA_DOWN, LORA_UP = ".lora_down", ".lora_up"
 # A matrix that is tuned whole is stored as its change from the base: 8-bit levels, times a step for
 # each row. The change is small, so that is finer than the matrix itself would be in 16 bits.
 LEVELS, STEPS = ".levels", ".steps"
+CLASSIFIER = "AutoModelForSequenceClassification"
+ONE_LOGIT = {"num_labels": 1, "ignore_mismatched_sizes": True}
 _WORDS = "embeddings.word_embeddings.weight"
 
 
+@cache
 def read_config(base: str) -> dict[str, Any]:
     return json.loads((fetch_base(base) / "config.json").read_text(encoding="utf-8"))
 
 
 def load_tokenizer(base: str) -> Tokenizer:
     return Tokenizer(fetch_base(base), read_config(base))
+
+
+def load_network(folder: ModelFolder, device: Device, with_head: bool, tuned: bool = True) -> Any:
+    """The model for inference: a `Packed` network for BERT and RoBERTa, or else transformers'."""
+    if is_supported(config := read_config(folder.base)):
+        bare = Bare(trained_tensors(folder) if tuned else base_tensors(folder.base), config, device)
+        return bare.network(with_head, Int8Product) if device.int8 else bare.network(with_head)
+    if device.int8:
+        raise NoInt8Error
+    if with_head:
+        return load_trained(folder, CLASSIFIER, **ONE_LOGIT)
+    return load_trained(folder) if tuned else load_base(folder.base)
 
 
 def load_base(name: str, architecture: str = "AutoModel", **config: Any) -> Any:

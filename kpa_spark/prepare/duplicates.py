@@ -1,23 +1,20 @@
 """Find copies and near-copies with MinHash and banding, never comparing all pairs."""
 
 import itertools
-import logging
 
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.config import Text
 from kpa_spark.prepare.sentences import content
 from kpa_spark.prepare.text.minhash import HASHES, LEAST_WORDS, signature, sketch
-from kpa_spark.runs.redaction import redact
 from kpa_spark.runs.store import Store
-
-log = logging.getLogger(__name__)
 
 _BAND = 3
 _LEAST_AGREEMENT = 0.6
 # Many people write "Lower taxes" unprompted, so it takes far more copies of a short text.
-_SHORT_TEXT_FACTOR = 10
+_SHORT = 10
 _CAMPAIGNS_LISTED, _CHARACTERS_LISTED = 10_000, 10_000
 
 
@@ -40,24 +37,21 @@ def mark_duplicates(arguments: DataFrame, store: Store) -> DataFrame:
     buckets = members.groupBy("bucket").agg(
         F.min("number").alias("leader"), F.sum("copies").alias("size")
     )
-    shared = members.join(buckets.where(F.col("size") > 1), "bucket", "inner")
-    shared = store("buckets", shared.select("number", "leader", "size"))
-    families = _components(store("links", _links(shared, texts)), store)
     # The copy that shares its buckets with most others is the closest to the original.
-    typical = shared.groupBy("number").agg(F.sum("size").alias("typicality"))
-    return (
-        keyed.join(families, "key", "left")
-        .join(typical, "number", "left")
-        .select(
-            *arguments.columns,
-            F.substring(F.coalesce("family", "key"), 1, 16).alias("text_id"),
-            F.coalesce("typicality", F.lit(0)).alias("typicality"),
-        )
-    )
+    shared = members.join(buckets.where(F.col("size") > 1), "bucket", "inner").groupBy("number")
+    offers = shared.agg(F.sum("size").alias("typicality"), F.collect_set("leader").alias("leaders"))
+    joins = F.col("key") != F.col("leader")
+    links, counts = store.counted("links", _links(offers, texts), joins=F.count_if(joins))
+    keyed = keyed.join(links.where(~joins).select("key", "typicality"), "key", "left")
+    if counts["joins"]:
+        families = _components(links.where(joins).select("key", "leader"), store)
+        keyed = keyed.join(families, "key", "left").withColumn("key", F.coalesce("family", "key"))
+    typicality = F.coalesce("typicality", F.lit(0)).alias("typicality")
+    return keyed.select(*arguments.columns, F.substring("key", 1, 16).alias("text_id"), typicality)
 
 
-def find_campaigns(arguments: DataFrame, least: int) -> pd.DataFrame:
-    """The texts that came in so often that they were not written independently."""
+def find_campaigns(arguments: DataFrame, settings: Text) -> DataFrame:
+    """`CAMPAIGNS`: the texts that came in so often that they were not written independently."""
     typical = F.max(F.struct("typicality", "arg_id", "text")).alias("typical")
     is_short = F.size(F.split(F.trim("typical.text"), r"\s+")) < LEAST_WORDS
     opening = F.substring("typical.text", 1, _CHARACTERS_LISTED).alias("text")
@@ -65,19 +59,10 @@ def find_campaigns(arguments: DataFrame, least: int) -> pd.DataFrame:
         arguments.where(F.size("sentences") > 0)
         .groupBy("topic", "text_id")
         .agg(F.count("*").alias("count"), F.count_distinct("text").alias("wordings"), typical)
-        .where(F.col("count") >= F.when(is_short, least * _SHORT_TEXT_FACTOR).otherwise(least))
+        .where(F.col("count") >= settings.campaign_size * F.when(is_short, _SHORT).otherwise(1))
         .select("topic", "text_id", "count", "wordings", "typical.arg_id", opening)
     )
-    largest = found.orderBy(F.desc("count"), "text_id").limit(_CAMPAIGNS_LISTED)
-    campaigns = pd.DataFrame(largest.collect(), columns=found.columns)
-    if len(campaigns):
-        log.warning(
-            f"Campaigns of near-identical texts: {len(campaigns):,}, listed in campaigns.csv. The "
-            f"largest has {campaigns['count'][0]:,} copies of "
-            f"{redact(campaigns['text'][0])[:80]!r}. "
-            "--rank-by distinct counts each campaign once."
-        )
-    return campaigns
+    return found.orderBy(F.desc("count"), "text_id").limit(_CAMPAIGNS_LISTED)
 
 
 def _signatures(keyed: DataFrame) -> DataFrame:
@@ -95,23 +80,27 @@ def _signatures(keyed: DataFrame) -> DataFrame:
     return signed.select(*keys, "copies", "signed.*")
 
 
-def _links(shared: DataFrame, texts: DataFrame) -> DataFrame:
-    """A text is compared with the first text of each of its buckets, and no other."""
+def _links(offers: DataFrame, texts: DataFrame) -> DataFrame:
+    """A text is compared with the first text of each of its buckets, and no other.
+
+    It is also linked to itself, so that its `typicality` comes out of the same pass.
+    """
 
     def with_both(pairs: DataFrame, *columns: str) -> DataFrame:
         own = texts.select("number", *columns)
         leaders = own.toDF("leader", *(f"leader_{name}" for name in columns))
         return pairs.join(own, "number", "inner").join(leaders, "leader", "inner")
 
+    leader = F.explode(F.array_union("leaders", F.array("number"))).alias("leader")
+    pairs = offers.select("number", "typicality", leader)
     # In a large topic most texts share a bucket by chance. The sketches part nearly all of those.
-    pairs = shared.where(F.col("number") != F.col("leader")).select("number", "leader")
     differing = F.bit_count(F.expr("(low ^ leader_low) | (high ^ leader_high)"))
     close = with_both(pairs, "low", "high").where(HASHES - differing >= _LEAST_AGREEMENT * HASHES)
     agrees = F.zip_with("signature", "leader_signature", lambda first, second: first == second)
     return (
-        with_both(close.select("number", "leader").distinct(), "key", "signature")
+        with_both(close.select(*pairs.columns), "key", "signature")
         .where(F.size(F.array_remove(agrees, False)) >= _LEAST_AGREEMENT * HASHES)
-        .select("key", F.col("leader_key").alias("leader"))
+        .select("key", F.col("leader_key").alias("leader"), "typicality")
     )
 
 
@@ -120,15 +109,13 @@ def _components(links: DataFrame, store: Store) -> DataFrame:
     edges = links.union(links.select("leader", "key")).toDF("key", "neighbour")
     labels = edges.groupBy("key").agg(F.min(F.least("key", "neighbour")).alias("family"))
     for step in itertools.count():
-        labels = store(f"families-{step}", labels)
         offered = labels.toDF("neighbour", "offer")
         lower = edges.join(offered, "neighbour", "inner").join(labels, "key", "inner")
-        lower = lower.where(F.col("offer") < F.col("family"))
-        if lower.isEmpty():
-            break
         # Relabelling whole families, not single texts, ends a long chain in few steps.
-        merges = lower.groupBy("family").agg(F.min("offer").alias("offer"))
-        labels = labels.join(merges, "family", "left").select(
-            "key", F.coalesce("offer", "family").alias("family")
-        )
+        merges = lower.where("offer < family").groupBy("family").agg(F.min("offer").alias("offer"))
+        merged = labels.join(merges, "family", "left")
+        merged, counts = store.counted(f"families-{step}", merged, moved=F.count("offer"))
+        labels = merged.select("key", F.coalesce("offer", "family").alias("family"))
+        if not counts["moved"]:
+            break
     return labels

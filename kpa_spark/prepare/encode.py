@@ -2,26 +2,36 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
-from pyspark import Accumulator
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.prepare.backends import TextBackend
+from kpa_spark.prepare.corpus import Corpus
 from kpa_spark.prepare.sentences import single_spaced
 from kpa_spark.prepare.text.tokens import words
 from kpa_spark.prepare.text.wording import proper_names
+from kpa_spark.runs.chunks import apply_model
 from kpa_spark.runs.store import Store
-from kpa_spark.spark.partitions import apply_model
-from kpa_spark.spark.worker import Worker, pack
+from kpa_spark.schema import ENCODED, GROUP, SAMPLE
+from kpa_spark.spark.worker import Worker, model_udf, pack
 
 _TEXTS_READ = 2000
 _LEAST_MENTIONS, _LEAST_SHARE = 10, 0.1
 
 
-def implied_subject(arguments: DataFrame) -> str:
+class Encoded(NamedTuple):
+    table: DataFrame
+    # What stands in for the topic of arguments that have none.
+    subject: str
+    # The sentences that the encoder has read.
+    read: int
+
+
+def _implied_subject(arguments: DataFrame) -> str:
     """The names that many arguments without a topic mention, such as their town's.
 
     Like a topic, such a name makes any two sentences that hold it look alike.
@@ -38,38 +48,37 @@ def implied_subject(arguments: DataFrame) -> str:
 
 
 def encode(
-    sentences: DataFrame,
-    subject: str,
+    corpus: Corpus,
+    sample: DataFrame | None,
+    known: DataFrame | None,
     backend: TextBackend,
     model: ModelFolder,
     worker: Worker,
     store: Store,
-    known: DataFrame | None = None,
-) -> tuple[DataFrame, int]:
-    """The distinct sentences, and the number that the encoder has read. Some may be `known`."""
+) -> Encoded:
+    """`ENCODED`. The `sample` is joined before there are vectors, of which some may be `known`."""
+
+    def embed(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
+        for topics, sides, texts in batches:
+            vectors = pd.Series(index=texts.index, dtype=object)
+            for has_side, part in texts.groupby(sides):
+                encoder = worker.encoder(model, bool(has_side))
+                found = encoder.embed_within(list(topics[part.index]), list(part))
+                vectors.update(pd.Series(pack(found), index=part.index, dtype=object))
+            yield vectors
+
+    subject = _implied_subject(corpus.arguments) if corpus.without_topic else ""
     within = F.when(F.col("topic") != "", F.col("topic")).otherwise(subject).alias("within")
-    sided = (F.col("stance") != "").alias("sided")
-
-    def vector(calls: Accumulator) -> Column:
-        def embed(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
-            for topics, sides, texts in batches:
-                calls.add(len(texts))
-                vectors = pd.Series(index=texts.index, dtype=object)
-                for has_side, part in texts.groupby(sides):
-                    encoder = worker.encoder(model, bool(has_side))
-                    found = encoder.embed_within(list(topics[part.index]), list(part))
-                    vectors.update(pd.Series(pack(found), index=part.index, dtype=object))
-                yield vectors
-
-        udf = F.pandas_udf(embed, "binary").asNondeterministic()  # type: ignore[call-overload]
-        return udf(within, sided, "sentence").alias("vector")
-
+    vector = model_udf(embed, "binary")(within, F.col("stance") != "", "sentence").alias("vector")
     # Of a sentence's spellings the greatest has the most lower case, which reads best.
-    distinct = sentences.groupBy("sentence_id", "topic", "stance").agg(
-        F.max(single_spaced("sentence")).alias("sentence")
-    )
-    vector_id = F.md5(F.to_json(F.struct("sentence_id", "sentence", within))).alias("vector_id")
-    rows = backend.with_stems(distinct.select("*", vector_id), "sentence")
-    return apply_model(
-        "sentences", rows, "vector_id", vector, store, worker.chunk_rows("encoder"), known
-    )
+    spelling = F.max(single_spaced("sentence")).alias("sentence")
+    rows = corpus.sentences.groupBy("sentence_id", *GROUP).agg(spelling)
+    if sample is None:
+        rows = rows.withColumns({n: F.lit(None).cast(SAMPLE[n]) for n in list(SAMPLE)[1:]})
+    else:
+        rows = rows.join(sample, "sentence_id", "left")
+    vector_id = F.md5(F.to_json(F.struct("sentence_id", "sentence", within)))
+    rows = backend.with_stems(rows.withColumn("vector_id", vector_id), "sentence")
+    count, size = corpus.sentence_count, worker.chunk_rows(model.kind)
+    table, read = apply_model("sentences", rows, count, "vector_id", vector, store, size, known)
+    return Encoded(table.select(*ENCODED), subject, read)

@@ -1,36 +1,82 @@
 """Split arguments into sentences, mark non-answers, and set aside those in other languages."""
 
+import logging
+from typing import NamedTuple
+
 import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Text
-from kpa_spark.prepare.answers import Answer, Asker, read_answers
+from kpa_spark.inputs.arguments import OTHER_COLUMN
+from kpa_spark.inputs.rows import commonest_first, first_place, row_counts, tally
+from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.form import NON_ANSWER
+from kpa_spark.prepare.answers import Asker, read_answers
 from kpa_spark.prepare.backends import TextBackend
+from kpa_spark.runs.store import Store
+from kpa_spark.schema import ANSWER, SENTENCES, ddl
 from kpa_spark.spark.partitions import spread
+from kpa_spark.spark.worker import Worker, model_udf
 
-_ANALYSIS = (
-    "sentences array<struct<start: int, end: int, sentence: string>>, language string, "
-    "non_answer boolean"
-)
+log = logging.getLogger(__name__)
 
 
-def split_sentences(
+class Split(NamedTuple):
+    # `ROWS` with `ANSWER`, parted by whether they can be used.
+    kept: DataFrame
+    rejects: DataFrame
+    # For the manifest: the counts of rows, and of each other language.
+    counts: dict[str, int]
+    languages: dict[str, int]
+    without_stance: int
+
+
+def split_rows(
+    rows: DataFrame,
+    count: int,
+    backend: TextBackend,
+    settings: Text,
+    form: ModelFolder,
+    worker: Worker,
+    store: Store,
+) -> Split:
+    """Split the `count` rows, and warn of each kind that is left out or is not English."""
+    ask, usable = worker.asker(form, NON_ANSWER), F.col("reason").isNull()
+    table, seen = store.counted(
+        "rows",
+        with_answers(spread(rows, count, "arg_id"), backend, settings, ask),
+        notable=F.count(F.coalesce("reason", "language")),
+        without_stance=F.count_if(usable & lacks_stance()),
+    )
+    counts, languages = {"rows_read": count, "rows_kept": count, "rows_rejected": 0}, {}
+    if seen["notable"]:
+        groups = commonest_first(tally(table, "reason", "language").collect())
+        counts = row_counts(groups, OTHER_COLUMN)
+        languages = {group.language: group.rows for group in groups if group.language}
+        for group in (group for group in groups if group.language and not group.reason):
+            log.warning(
+                f"{group.rows:,} rows are not English ({group.language}) and will match badly. "
+                + first_place(group)
+            )
+    return Split(
+        table.where(usable), table.where(~usable), counts, languages, seen["without_stance"]
+    )
+
+
+def with_answers(
     rows: DataFrame, backend: TextBackend, settings: Text, ask: Asker | None = None
 ) -> DataFrame:
-    """Add `sentences`, `non_answer`, and `language` where that is not English."""
+    """Add the columns of `ANSWER`. Another language can become a row's `reason`."""
 
-    @F.pandas_udf(_ANALYSIS)  # type: ignore[call-overload]
     def analyse(texts: pd.Series, ends: pd.Series) -> pd.DataFrame:
         found = read_answers(list(texts), ends, settings.split is not False, ask)
         rows = [([sentence._asdict() for sentence in own], *rest) for own, *rest in found]
-        return pd.DataFrame(rows, columns=Answer._fields)
+        return pd.DataFrame(rows, columns=list(ANSWER))
 
     usable = F.when(F.col("reason").isNull(), F.col("text")).otherwise("")
-    analysed = backend.with_ends(spread(rows, rows.count(), "arg_id")).select(
-        *rows.columns, analyse.asNondeterministic()(usable, "ends").alias("analysis")
-    )
-    table = analysed.select(*rows.columns, "analysis.*")
+    answer = model_udf(analyse, ddl(ANSWER))(usable, "ends").alias("answer")
+    table = backend.with_ends(rows).select(*rows.columns, answer).select(*rows.columns, "answer.*")
     if settings.other_languages == "keep":
         return table
     foreign = F.concat(
@@ -40,13 +86,16 @@ def split_sentences(
 
 
 def sentence_rows(arguments: DataFrame) -> DataFrame:
-    """One row per sentence of each argument. Equal sentences of a group share a `sentence_id`."""
-    keys = ["arg_id", "topic", "stance", "subset", "text_id", "typicality"]
-    rows = arguments.select(*keys, F.inline("sentences"))
+    """`SENTENCES`."""
     plain = F.lower(single_spaced("sentence")).alias("plain")
-    return rows.select(
-        "*", F.md5(F.to_json(F.struct("topic", "stance", plain))).alias("sentence_id")
-    )
+    sentence_id = F.md5(F.to_json(F.struct("topic", "stance", plain)))
+    rows = arguments.select("*", F.inline("sentences"))
+    return rows.withColumn("sentence_id", sentence_id).select(*SENTENCES)
+
+
+def lacks_stance() -> Column:
+    """Whether a row has no stance, but words and a topic to infer one from."""
+    return F.col("stance").isNull() & (F.size("sentences") > 0) & (F.col("topic") != "")
 
 
 def single_spaced(column: str) -> Column:

@@ -1,11 +1,9 @@
 """Sentence ends and stems from Spark NLP, on the JVM."""
 
 import re
-from importlib import metadata
 from typing import Any
 
 import pandas as pd
-import pyspark
 from py4j.java_gateway import JavaClass
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -13,24 +11,12 @@ from pyspark.sql import functions as F
 from kpa_spark.errors import InputError
 from kpa_spark.prepare.text.markup import GAP, mask
 from kpa_spark.prepare.text.tokens import NEGATION, STOP_WORDS
-
-
-def coordinate() -> str:
-    """The Maven coordinate that fits the installed Spark and Spark NLP."""
-    try:
-        version = metadata.version("spark-nlp")
-    except metadata.PackageNotFoundError:
-        raise InputError(
-            "The spark-nlp back end is not installed. In the kpa-spark folder, run: "
-            "pip install '.[spark-nlp]'"
-        ) from None
-    scala = "2.12" if pyspark.__version__.startswith("3.") else "2.13"
-    return f"com.johnsnowlabs.nlp:spark-nlp_{scala}:{version}"
+from kpa_spark.spark.session import spark_nlp_coordinate
 
 
 class SparkNlpBackend:
     def __init__(self, spark: SparkSession) -> None:
-        needed = coordinate()
+        needed = spark_nlp_coordinate()
         jvm: Any = spark._jvm
         if not isinstance(jvm.com.johnsnowlabs.nlp.DocumentAssembler, JavaClass):
             raise InputError(

@@ -1,1 +1,5 @@
-"""Results laid out for people."""
+"""Results laid out for people.
+
+In: a run folder, of this release or an earlier one. Out: `report.html`, `summary.md`,
+`summary.xlsx`, and the terminal's text. No model is loaded.
+"""

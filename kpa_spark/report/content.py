@@ -2,17 +2,20 @@
 
 import json
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from kpa_spark.config import POLICIES
 from kpa_spark.models.folder import open_model
-from kpa_spark.runs.redaction import redact, redact_all
-from kpa_spark.runs.results import Rows, read_csv, read_summary
+from kpa_spark.runs.redaction import redact_all
+from kpa_spark.runs.results import Row, read_csv, read_summary
 from kpa_spark.spark.files import Files
 
+# No page names more.
+MOST_TOPICS = 10_000
 _MEASURED = Path(__file__).with_name("measured.json")
 
 
@@ -22,7 +25,7 @@ class Side:
 
     key: tuple[str, str]
     coverage: dict[str, Any]
-    points: Rows = field(default_factory=list)
+    points: list[Row] = field(default_factory=list)
     # How many it had before a page cut the list short.
     all_points: int = 0
 
@@ -33,7 +36,7 @@ class Side:
         beside = f" (and {apart:,} non-answer{'s' * (apart != 1)})" if apart else ""
         return f"{answers:,} argument{'s' * (answers != 1)}{beside}"
 
-    def nested(self) -> list[Rows]:
+    def nested(self) -> list[list[Row]]:
         """Each point without a parent, followed by those below it. All get their `depth`."""
         ids, children = {point["key_point_id"] for point in self.points}, defaultdict(list)
         for point in self.points:
@@ -58,17 +61,31 @@ class Topic:
         return sum(side.coverage[column] for side in self.sides)
 
     @property
-    def points(self) -> Rows:
+    def points(self) -> list[Row]:
         return [point for side in self.sides for point in side.points]
 
 
 @dataclass
 class Content:
+    """As much of a run as a page can show. `rows` gives the whole tables, a row at a time."""
+
+    files: Files
+    folder: str
     manifest: dict[str, Any]
     redacted: bool
     # The largest first. A point also has its `subsets` and its `change`, where the run has those.
-    topics: list[Topic]
-    tables: dict[str, Rows]
+    topics: list[Topic] = field(default_factory=list)
+    topic_count: int = 0
+    group_count: int = 0
+
+    def rows(self, name: str) -> Iterator[Row]:
+        """Of `summary`, `coverage`, `comparison`, `changes` or `campaigns`."""
+        if name == "summary":
+            return map(self.masked, read_summary(self.files, self.folder))
+        return map(self.masked, read_csv(self.files, f"{self.folder}/{name}.csv"))
+
+    def masked(self, value: Any) -> Any:
+        return redact_all(value) if self.redacted else value
 
     @property
     def precision(self) -> dict[str, float] | None:
@@ -98,43 +115,41 @@ class Content:
 
 
 def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: bool) -> Content:
+    """The content of the run in `folder`, masked if it or this report `redacts`."""
     redacts = redacts or manifest["settings"]["output"].get("redact", False)
-    summary = read_summary(files, folder)
-    tables = {"summary": summary} | {
-        name: read_csv(files, f"{folder}/{name}.csv")
-        for name in ("coverage", "comparison", "changes", "campaigns")
-    }
-    as_stored: dict[str, str] = {
-        redact(row["topic"]) if redacts else row["topic"]: row["topic"] for row in summary
-    }
-    if redacts:
-        tables, manifest = redact_all(tables), redact_all(manifest)
-
     # A report is passed on, and its readers need not know the folders that the input lay in.
     warnings = [re.sub(r"(?<=first is in ).*/", "", text) for text in manifest["warnings"]]
-    manifest = manifest | {"warnings": warnings}
+    content, sizes = Content(files, folder, manifest, redacts), Counter[str]()
+    content.manifest = content.masked(manifest | {"warnings": warnings})
+    for row in content.rows("coverage"):
+        sizes[row["topic"]] += row["arguments"]
+        content.group_count += 1
+    topics = {name: Topic(name) for name, _ in sizes.most_common(MOST_TOPICS)}
+    content.topics, content.topic_count = list(topics.values()), len(sizes)
+    sides: dict[tuple[str, str], Side] = {}
 
-    topics: dict[str, Topic] = {}
-    sides = {}
-    for row in tables["coverage"]:
-        name, stance, non_answers = row["topic"], row["stance"], row.get("non_answers", 0)
+    def shown(table: str) -> Iterator[Row]:
+        return (row for row in content.rows(table) if row["topic"] in topics)
+
+    for row in shown("coverage"):
+        key, non_answers = (row["topic"], row["stance"]), row.get("non_answers", 0)
         counts = row | {"non_answers": non_answers, "answers": row["arguments"] - non_answers}
-        sides[name, stance] = Side((as_stored.get(name) or name, stance), counts)
-        topics.setdefault(name, Topic(name)).sides.append(sides[name, stance])
-    subsets, changes = _by_point(tables["comparison"]), _by_point(tables["changes"])
-    for point, stored in zip(tables["summary"], summary, strict=True):
-        key = _key(point)
-        extras = {"subsets": subsets[key], "change": next(iter(changes[key]), None)}
-        sides[key[:2]].points.append(point | extras | {"stored": stored})
-    largest_first = sorted(topics.values(), key=lambda topic: -topic.total("arguments"))
-    return Content(manifest, redacts, largest_first, tables)
+        topics[row["topic"]].sides.append(sides.setdefault(key, Side(key, counts)))
+    subsets, changes = _by_point(shown("comparison")), _by_point(shown("changes"))
+    for stored in read_summary(files, folder):
+        if side := sides.get((content.masked(stored["topic"]), stored["stance"])):
+            point, side.key = content.masked(stored), (stored["topic"], stored["stance"])
+            change = next(iter(changes[_key(point)]), None)
+            extras = {"subsets": subsets[_key(point)], "change": change, "stored": stored}
+            side.points.append(point | extras)
+    return content
 
 
-def _key(row: dict[str, Any]) -> tuple[str, str, str]:
+def _key(row: Row) -> tuple[str, str, str]:
     return row["topic"], row["stance"], row["key_point_id"]
 
 
-def _by_point(rows: Rows) -> dict[tuple[str, str, str], Rows]:
+def _by_point(rows: Iterator[Row]) -> dict[tuple[str, str, str], list[Row]]:
     found = defaultdict(list)
     for row in rows:
         found[_key(row)].append(row)

@@ -8,7 +8,7 @@ from kpa_spark.errors import InputError
 from kpa_spark.report.content import read_content
 from kpa_spark.report.markdown import markdown
 from kpa_spark.report.page import report_page
-from kpa_spark.report.workbook import workbook
+from kpa_spark.report.workbook import write_workbook
 from kpa_spark.runs.folder import RunFolder
 from kpa_spark.runs.manifest import read_manifest
 from kpa_spark.spark.files import Files, shown
@@ -23,9 +23,10 @@ def add_reports(
 ) -> None:
     """`tables` is the folder that holds the run's tables."""
     content = read_content(folder.files, tables, manifest, redact)
-    folder.add_file("report.html", report_page(spark, tables, content))
+    folder.add_file("report.html", report_page(spark, content))
     folder.add_file("summary.md", markdown(content))
-    folder.add_file("summary.xlsx", workbook(content))
+    with folder.writing("summary.xlsx") as file:
+        write_workbook(content, file)
 
 
 def remake_reports(spark: SparkSession, path: str, redact: bool) -> None:

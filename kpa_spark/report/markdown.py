@@ -23,7 +23,7 @@ def markdown(content: Content) -> str:
         lines += ["", f"## {_text(topic.name or 'All arguments')}"]
         for side in topic.sides:
             lines += _side(side)
-    if left := len(content.topics) - len(topics):
+    if left := content.topic_count - len(topics):
         lines += ["", f"{left:,} smaller topics are only in summary.csv."]
     return "\n".join(lines) + "\n"
 

@@ -10,10 +10,10 @@ from typing import Any
 import jinja2
 from pyspark.sql import SparkSession
 
-from kpa_spark.report.content import Content, Topic
-from kpa_spark.report.passages import read_quotes, read_unmatched
+from kpa_spark.report.content import MOST_TOPICS, Content, Topic
+from kpa_spark.report.passages import read_passages
 from kpa_spark.runs.redaction import redact_all
-from kpa_spark.runs.results import Rows
+from kpa_spark.runs.results import Row
 
 MAX_BYTES = 9_500_000
 _TEMPLATES = Path(__file__).with_name("templates")
@@ -23,7 +23,7 @@ _TEMPLATES = Path(__file__).with_name("templates")
 class Room:
     """How much a page shows. It is halved until the page is small enough."""
 
-    listed_topics: int = 10_000
+    listed_topics: int = MOST_TOPICS
     points: int = 1200
     points_per_side: int = 300
     quotes: int = 3600
@@ -34,7 +34,7 @@ class Room:
         return Room(*(max(1, size // 2) for size in vars(self).values()))
 
 
-def report_page(spark: SparkSession, folder: str, content: Content) -> str:
+def report_page(spark: SparkSession, content: Content) -> str:
     room, script = Room(), (_TEMPLATES / "report.js").read_text(encoding="utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     while True:
@@ -42,13 +42,14 @@ def report_page(spark: SparkSession, folder: str, content: Content) -> str:
         sides = [side for topic in topics for side in topic.sides]
         each = min(10, max(1, room.quotes // max(1, sum(len(side.points) for side in sides))))
         each *= content.manifest["settings"]["output"]["quotes"] > 0
+        quotes, unmatched = read_passages(spark, content.folder, sides, each, content.redacted)
         page = _render(
             "report.html",
             content=content,
             topics=topics,
             room=room,
-            quotes=read_quotes(spark, folder, sides, each, content.redacted),
-            unmatched=read_unmatched(spark, folder, sides, content.redacted) if each else {},
+            quotes=quotes,
+            unmatched=unmatched if each else {},
             script=script,
             script_hash=script_hash,
         )
@@ -62,7 +63,7 @@ def notebook_view(content: Content) -> str:
     return _render("notebook.html", content=content, topics=topics)
 
 
-def scores_view(manifest: dict[str, Any], tables: list[Rows]) -> str:
+def scores_view(manifest: dict[str, Any], tables: list[list[Row]]) -> str:
     masked = redact_all(tables) if manifest["settings"]["output"].get("redact") else tables
     return _render("scores.html", manifest=manifest, tables=masked)
 

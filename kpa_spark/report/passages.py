@@ -9,8 +9,8 @@ from pyspark.sql import functions as F
 from kpa_spark.report.content import Side
 from kpa_spark.runs.redaction import cut, redact, redact_parts
 from kpa_spark.runs.store import read_back
-from kpa_spark.schema import GROUP, POINT
-from kpa_spark.spark.tables import small_table
+from kpa_spark.schema import GROUP, KEPT_ARGUMENTS, MATCHES, POINT, UNMATCHED
+from kpa_spark.spark.tables import collect_together, small_table
 
 _CONTEXT, _LONGEST_SENTENCE, _LONGEST_UNMATCHED = 1500, 2000, 500
 # Read beyond a cut, so that an address or a number which it divides is still recognised.
@@ -26,10 +26,30 @@ class Passage(NamedTuple):
     score: float
 
 
-def read_quotes(
+def read_passages(
     spark: SparkSession, folder: str, sides: list[Side], each: int, redacts: bool
-) -> dict[tuple[str, ...], list[Passage]]:
-    """By topic, stance and key point: the summary's quotes, then other matches at random."""
+) -> tuple[dict[tuple[str, ...], list[Passage]], dict[tuple[str, ...], list[str]]]:
+    """So many quotes for `each` key point, and a few unmatched texts for each side."""
+    quotes, unmatched, cut_at = (
+        defaultdict(list),
+        defaultdict(list),
+        redact_parts if redacts else cut,
+    )
+    drawn = collect_together(_quotes(spark, folder, sides, each), _unmatched(spark, folder, sides))
+    for *key, _, arg_id, score, start, size, comment in sorted(drawn[0]):
+        cuts = [max(0, start - _CONTEXT), start, start + size, start + size + _CONTEXT]
+        lost, before, sentence, after, rest = cut_at(comment, cuts)
+        before, after = "…" * bool(lost) + before, after + "…" * bool(rest)
+        name = redact(arg_id) if redacts else arg_id
+        quotes[tuple(key)].append(Passage(name, before, sentence, after, score))
+    for *key, _, text in sorted(drawn[1]):
+        shown, rest = cut_at(text, [_LONGEST_UNMATCHED])
+        unmatched[tuple(key)].append(shown + "…" * bool(rest))
+    return quotes, unmatched
+
+
+def _quotes(spark: SparkSession, folder: str, sides: list[Side], each: int) -> DataFrame:
+    """The summary's quotes, then other matches at random."""
     rows = [
         (*side.key, stored["key_point_id"], [quote["arg_id"] for quote in stored["quotes"]])
         for side in sides
@@ -37,7 +57,7 @@ def read_quotes(
     ]
     schema = "topic string, stance string, key_point_id string, chosen array<string>"
     shown = _small(spark, rows, schema)
-    matches = read_back(spark, f"{folder}/matches").join(shown, POINT, "inner")
+    matches = read_back(spark, f"{folder}/matches", MATCHES).join(shown, POINT, "inner")
     position = F.expr("array_position(chosen, arg_id)")
     chosen_first = Window.partitionBy(*POINT).orderBy(position == 0, position, F.xxhash64("arg_id"))
     place = F.row_number().over(chosen_first)
@@ -45,41 +65,20 @@ def read_quotes(
     first = F.greatest(F.lit(0), F.col("start") - _CONTEXT - _MARGIN)
     length = F.least(F.col("end") - F.col("start"), F.lit(_LONGEST_SENTENCE))
     text = F.substr("text", first + 1, length + 2 * (_CONTEXT + _MARGIN))
-    texts = read_back(spark, f"{folder}/arguments").select("arg_id", "text")
-    found = texts.join(F.broadcast(drawn), "arg_id", "inner").select(
-        *POINT, "place", "arg_id", "score", F.col("start") - first, length, text
-    )
-    quotes = defaultdict(list)
-    for *key, _, arg_id, score, start, size, comment in sorted(found.collect()):
-        cuts = [max(0, start - _CONTEXT), start, start + size, start + size + _CONTEXT]
-        lost, before, sentence, after, rest = _cut(comment, cuts, redacts)
-        before, after = "…" * bool(lost) + before, after + "…" * bool(rest)
-        name = redact(arg_id) if redacts else arg_id
-        quotes[tuple(key)].append(Passage(name, before, sentence, after, score))
-    return quotes
+    texts = read_back(spark, f"{folder}/arguments", KEPT_ARGUMENTS).select("arg_id", "text")
+    found = texts.join(F.broadcast(drawn), "arg_id", "inner")
+    found = found.select(*POINT, "place", "arg_id", "score", F.col("start") - first, length, text)
+    return found.toDF(*found.columns[:-3], "start", "size", "text")
 
 
-def read_unmatched(
-    spark: SparkSession, folder: str, sides: list[Side], redacts: bool
-) -> dict[tuple[str, ...], list[str]]:
-    """By topic and stance, a few at random."""
+def _unmatched(spark: SparkSession, folder: str, sides: list[Side]) -> DataFrame:
     wanted = _small(spark, [side.key for side in sides], "topic string, stance string")
     place = F.row_number().over(Window.partitionBy(*GROUP).orderBy(F.xxhash64("arg_id")))
-    rows = read_back(spark, f"{folder}/unmatched").join(wanted, GROUP, "semi")
-    # A run from before non-answers were told apart has no such column.
-    rows = rows.where(~F.col("non_answer")) if "non_answer" in rows.columns else rows
-    rows = rows.withColumn("place", place)
-    opening = F.substring("text", 1, _LONGEST_UNMATCHED + _MARGIN)
-    drawn = rows.where(F.col("place") <= _UNMATCHED).select(*GROUP, "place", opening)
-    found: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for topic, stance, _, text in sorted(drawn.collect()):
-        shown, rest = _cut(text, [_LONGEST_UNMATCHED], redacts)
-        found[topic, stance].append(shown + "…" * bool(rest))
-    return found
-
-
-def _cut(text: str, cuts: list[int], redacts: bool) -> list[str]:
-    return (redact_parts if redacts else cut)(text, cuts)
+    rows = read_back(spark, f"{folder}/unmatched", UNMATCHED).join(wanted, GROUP, "semi")
+    # In a run from before non-answers were told apart, the column is null.
+    rows = rows.where("non_answer is not true").withColumn("place", place)
+    opening = F.substring("text", 1, _LONGEST_UNMATCHED + _MARGIN).alias("text")
+    return rows.where(F.col("place") <= _UNMATCHED).select(*GROUP, "place", opening)
 
 
 def _small(spark: SparkSession, rows: list, schema: str) -> DataFrame:

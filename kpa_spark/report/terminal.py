@@ -8,7 +8,7 @@ from typing import Any
 
 from kpa_spark.report.content import Side, read_content
 from kpa_spark.report.printable import printable
-from kpa_spark.runs.results import Rows
+from kpa_spark.runs.results import Row
 from kpa_spark.spark.files import Files
 
 _MOST_GROUPS = 20
@@ -20,11 +20,11 @@ def describe(files: Files, folder: str, manifest: dict[str, Any]) -> str:
     content = read_content(files, folder, manifest, redacts=False)
     sides = [side for topic in content.topics for side in topic.sides]
     lines = [line for side in sides[:_MOST_GROUPS] for line in ("", *_group(side))]
-    if len(sides) > _MOST_GROUPS:
-        lines += ["", f"... and {len(sides) - _MOST_GROUPS:,} more groups in summary.csv"]
+    if content.group_count > _MOST_GROUPS:
+        lines += ["", f"... and {content.group_count - _MOST_GROUPS:,} more groups in summary.csv"]
     if column := manifest["settings"]["output"]["compare_by"]:
-        lines += ["", *_differences(content.tables["comparison"], column)]
-    if changes := Counter(row["change"] for row in content.tables["changes"]):
+        lines += ["", *_differences(content.rows("comparison"), column)]
+    if changes := Counter(row["change"] for row in content.rows("changes")):
         moves = ", ".join(
             f"{changes[kind]:,} {kind}" for kind in ("new", "rising", "falling", "gone")
         )
@@ -116,7 +116,7 @@ def _group(of: Side) -> Iterator[str]:
         yield f"  ... and {len(points) - _MOST_POINTS:,} more in summary.csv"
 
 
-def _differences(rows: Rows, column: str) -> Iterator[str]:
+def _differences(rows: Iterator[Row], column: str) -> Iterator[str]:
     found = sorted((row for row in rows if row["difference"]), key=lambda r: r["q_value"])
     yield f"Differences by {column} beyond chance: {len(found)}. All shares are in comparison.csv"
     for row in found[:_MOST_DIFFERENCES]:

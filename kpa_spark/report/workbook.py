@@ -1,13 +1,13 @@
 """`summary.xlsx`, for analysts."""
 
-import io
 from collections.abc import Iterable, Sequence
-from typing import Any
+from itertools import chain
+from typing import IO, Any
 
 import xlsxwriter
 
 from kpa_spark.report.content import Content
-from kpa_spark.runs.outputs import flat_summary
+from kpa_spark.runs.results import flat_columns, flat_row
 
 _MOST_ROWS = 1_048_575
 _WIDE = ("topic", "key_point", "point", "warrant", "examples", "letter", "value")
@@ -15,29 +15,27 @@ _WIDE = ("topic", "key_point", "point", "warrant", "examples", "letter", "value"
 _RENAMED = {"key_point": "point", "text": "letter"}
 
 
-def workbook(content: Content) -> bytes:
-    manifest, file = content.manifest, io.BytesIO()
-    summary = flat_summary(content.tables["summary"], manifest["settings"]["output"]["quotes"])
+def write_workbook(content: Content, file: IO[bytes]) -> None:
+    """A sheet for the summary and for each other table that has rows, written a row at a time."""
+    manifest = content.manifest
     about = [(name, manifest[name]) for name in ("finished_at", "version")]
     about += [(f"counts.{name}", count) for name, count in manifest["counts"].items()]
     about += [("warning", text) for text in manifest["warnings"]]
-    about += [
-        ("warning", f"The sheet for {name}.csv ends after {_MOST_ROWS:,} rows.")
-        for name, rows in content.tables.items()
-        if len(rows) > _MOST_ROWS
-    ]
-    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
-        filled = summary.where(summary.notna(), None)
-        _add_sheet(book, "Key points", list(summary), filled.itertuples(index=False))
+    quotes = manifest["settings"]["output"]["quotes"]
+    points = (flat_row(point, quotes) for point in content.rows("summary"))
+    with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
+        sizes = {"summary": _add_sheet(book, "Key points", flat_columns(quotes), points)}
         for name in ("coverage", "comparison", "changes", "campaigns"):
-            if rows := content.tables[name]:
-                columns = [_RENAMED.get(column, column) for column in rows[0]]
-                _add_sheet(book, name.title(), columns, (row.values() for row in rows))
+            if first := next(rows := content.rows(name), None):
+                columns = [_RENAMED.get(column, column) for column in first]
+                values = (row.values() for row in chain([first], rows))
+                sizes[name] = _add_sheet(book, name.title(), columns, values)
+        for name in (name for name in sizes if sizes[name] == _MOST_ROWS):
+            about.append(("warning", f"The sheet for {name}.csv ends after {_MOST_ROWS:,} rows."))
         _add_sheet(book, "About", ["name", "value"], about)
-    return file.getvalue()
 
 
-def _add_sheet(book: Any, name: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> None:
+def _add_sheet(book: Any, name: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> int:
     sheet, share = book.add_worksheet(name), book.add_format({"num_format": "0.0%"})
     for at, column in enumerate(columns):
         wide = column in _WIDE or column.startswith("quote_")
@@ -56,6 +54,7 @@ def _add_sheet(book: Any, name: str, columns: Sequence[str], rows: Iterable[Iter
                 sheet.write(number, at, cell)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, number, len(columns) - 1)
+    return number
 
 
 def _as_text(cell: str) -> str:

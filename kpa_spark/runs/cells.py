@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 # Apostrophes that were there already are guarded too, so that reading undoes writing exactly.
@@ -18,11 +18,17 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-def csv_text(columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    out = io.StringIO()
+def csv_writer(out: Any, columns: Iterable[str]) -> Callable[[Iterable[Any]], None]:
+    """Write the header to a text file, and give the function that adds a row."""
     writer = csv.writer(out)
     writer.writerow(columns)
-    writer.writerows(map(_cell, row) for row in rows)
+    return lambda row: writer.writerow(map(_cell, row))
+
+
+def csv_text(columns: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+    write = csv_writer(out := io.StringIO(), columns)
+    for row in rows:
+        write(row)
     return out.getvalue()
 
 

@@ -3,12 +3,13 @@
 import contextlib
 import json
 import re
+import tempfile
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from types import TracebackType
-from typing import Any, Self
+from typing import IO, Any, Self
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 
 from kpa_spark.errors import WORK_FOLDER, InputError
 from kpa_spark.runs.lock import acquire
@@ -20,7 +21,7 @@ from kpa_spark.runs.manifest import (
     manifest_text,
     read_manifest,
 )
-from kpa_spark.runs.store import Store, write_table
+from kpa_spark.runs.store import Store, Stored, write_table
 from kpa_spark.spark.files import Files, shown
 
 # The models' outputs, for a later run's --previous. A result is whole without them.
@@ -29,6 +30,12 @@ _FROM_SPARK = re.compile(r"part-.*\.parquet|_(SUCCESS|started_.*|committed_.*)|\
 
 
 class RunFolder:
+    """The folder `--out`, locked while it is entered.
+
+    A run calls `begin`, adds its tables and files, and calls `publish`. Until then the folder shows
+    the earlier result, or none.
+    """
+
     def __init__(self, spark: SparkSession, path: str, overwrite: bool = False) -> None:
         self.files, self._overwrite = Files(spark), overwrite
         self.path = self.files.qualified(path)
@@ -73,7 +80,7 @@ class RunFolder:
         same = earlier is not None and earlier["fingerprint"] == fingerprint
         finished = earlier is not None and same and self._is_whole(earlier)
         if earlier and not finished and not self._overwrite:
-            found = "part of this result" if same else "a result of other input or settings"
+            found = "part of this result" if same else "a result of other input, settings or code"
             raise InputError(
                 f"{shown(self.path)} holds {found}. Name another --out, or pass --overwrite."
             )
@@ -83,14 +90,27 @@ class RunFolder:
         self.store.folder = stages
         return not finished
 
-    def add_table(self, name: str, table: DataFrame) -> DataFrame:
+    def add_table(self, name: str, table: DataFrame, **measures: Column) -> Stored:
         self._outputs[name.partition("/")[0]] = None
-        return write_table(f"{self.new}/{name}", table)
+        return write_table(f"{self.new}/{name}", table, **measures)
 
-    def add_file(self, name: str, content: str | bytes) -> None:
-        content = content.encode() if isinstance(content, str) else content
-        self.files.write_bytes(f"{self.new}/{name}", content)
-        self._outputs[name] = checksum(content)
+    def add_cache(self, outputs: dict[str, DataFrame | None]) -> None:
+        """What each kind of model gave, for a later run's --previous."""
+        for kind, table in outputs.items():
+            if table is not None:
+                self.add_table(f"{CACHE}/{kind}", table)
+
+    @contextlib.contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        """A local file that becomes this output, so that none has to fit into memory."""
+        with tempfile.NamedTemporaryFile() as local:
+            yield local.file
+            self._outputs[name] = checksum(local.file)
+            self.files.copy(f"file:{local.name}", f"{self.new}/{name}")
+
+    def add_file(self, name: str, text: str) -> None:
+        with self.writing(name) as file:
+            file.write(text.encode())
 
     def add_copy(self, name: str, source: str) -> None:
         self.files.copy(source, f"{self.new}/{name}")
@@ -137,9 +157,12 @@ class RunFolder:
         paths = {name: f"{self.path}/{name}" for name in manifest["outputs"] if name != CACHE}
         sums = manifest.get("checksums", {}) if self._overwrite else {}
         return all(map(self.files.exists, paths.values())) and all(
-            checksum(self.files.read_bytes(paths[name])) == sums[name]
-            for name in paths.keys() & sums
+            self._checksum(paths[name]) == sums[name] for name in paths.keys() & sums
         )
+
+    def _checksum(self, path: str) -> str:
+        with self.files.reading(path) as file:
+            return checksum(file)
 
     def _replaceable(self, new: Iterable[str], whole: bool = True) -> list[str]:
         """What earlier runs wrote here. Anything else that is in the way is an error."""

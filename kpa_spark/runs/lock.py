@@ -2,13 +2,14 @@
 
 import contextlib
 import errno
-import fcntl
 import logging
 import os
 import threading
 import time
 import uuid
 from typing import Protocol
+
+import filelock
 
 from kpa_spark.errors import InputError
 from kpa_spark.spark.files import Files, shown
@@ -27,6 +28,7 @@ class Lock(Protocol):
 
 
 def acquire(files: Files, work: str) -> Lock:
+    """Lock the work folder: by the kernel on a local disk, and elsewhere by a lease."""
     if work.startswith("file:"):
         try:
             return _FileLock(files, work)
@@ -50,32 +52,22 @@ class _FileLock:
     """The kernel's, which it drops when the process ends in any way."""
 
     def __init__(self, files: Files, work: str) -> None:
-        self._path = f"{shown(work)}/lock"
-        while not self._take(files, work):
-            pass
+        files.make_folder(work)
+        # A soft lock would outlive a holder on another machine. A lease does not.
+        self._lock = filelock.FileLock(f"{shown(work)}/lock", fallback_to_soft=False)
+        try:
+            self._lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise _in_use(work) from None
 
     def check(self) -> None:
         return
 
     def release(self) -> None:
+        # While it is still held. Whoever had just opened it finds it gone, and is refused.
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(self._path)
-        os.close(self._handle)
-
-    def _take(self, files: Files, work: str) -> bool:
-        """False where the last holder removed the file just as it was opened."""
-        files.make_folder(work)
-        with contextlib.ExitStack() as undo, contextlib.suppress(FileNotFoundError):
-            self._handle = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o666)
-            undo.callback(os.close, self._handle)
-            try:
-                fcntl.flock(self._handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise _in_use(work) from None
-            if os.path.samestat(os.fstat(self._handle), os.stat(self._path)):
-                undo.pop_all()
-                return True
-        return False
+            os.unlink(self._lock.lock_file)
+        self._lock.release()
 
 
 class _Lease:

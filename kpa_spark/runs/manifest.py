@@ -39,5 +39,7 @@ def is_plain_name(name: str) -> bool:
     return "/" not in name and bool(name.strip(".")) and name != WORK_FOLDER
 
 
-def checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:16]
+def checksum(file: Any) -> str:
+    """Of an open binary file, from its start."""
+    file.seek(0)
+    return hashlib.file_digest(file, "sha256").hexdigest()[:16]

@@ -1,40 +1,50 @@
-"""Reading a run folder's small tables."""
+"""Reading a run folder's summary and CSV files, a row at a time."""
 
 import csv
 import io
-import json
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+import ijson
 import pyarrow.parquet as pq
 
 from kpa_spark.runs.cells import unguard
+from kpa_spark.schema import CAMPAIGNS, CHANGES, COMPARISON, COVERAGE, SUMMARY
 from kpa_spark.spark.files import Files
 
 # A run with --redact keeps its key points and topics as they are in this file.
 UNMASKED_SUMMARY = "summary.parquet"
-_WHOLE = frozenset(
-    "rank count previous_count distinct_count arguments matched distinct_texts stances_inferred "
-    "wordings non_answers".split()
-)
-_REAL = frozenset("share share_low share_high previous_share coverage p_value q_value".split())
+_TYPES = COVERAGE | COMPARISON | CHANGES | CAMPAIGNS
+_PARSERS: dict[str, Any] = {"long": int, "double": float, "string": unguard}
 
-Rows = list[dict[str, Any]]
+Row = dict[str, Any]
 
 
-def read_summary(files: Files, folder: str) -> Rows:
+def read_summary(files: Files, folder: str) -> Iterator[Row]:
+    """The rows of `SUMMARY`, with nothing masked. An earlier release's lack some columns."""
     if files.exists(path := f"{folder}/{UNMASKED_SUMMARY}"):
-        return pq.read_table(io.BytesIO(files.read_bytes(path)), use_threads=False).to_pylist()
-    return json.loads(files.read_text(f"{folder}/summary.json"))
+        with files.reading(path) as file:
+            for batch in pq.ParquetFile(file).iter_batches(5000, use_threads=False):
+                yield from batch.to_pylist()
+    else:
+        with files.reading(f"{folder}/summary.json") as file:
+            yield from ijson.items(file, "item", use_float=True)
 
 
-def read_csv(files: Files, path: str) -> Rows:
+def read_csv(files: Files, path: str) -> Iterator[Row]:
     """A table that only some runs write has no rows in the others."""
-    if not files.exists(path):
-        return []
-    csv.field_size_limit(max(csv.field_size_limit(), 1_000_000))
-    rows = csv.DictReader(io.StringIO(files.read_text(path), newline=""))
-    return [{name: _typed(name, cell) for name, cell in row.items()} for row in rows]
+    if files.exists(path):
+        csv.field_size_limit(max(csv.field_size_limit(), 1_000_000))
+        with files.reading(path) as file:
+            for row in csv.DictReader(io.TextIOWrapper(file, "utf-8-sig", "replace", newline="")):
+                yield {n: _PARSERS[_TYPES.get(n, "string")](cell) for n, cell in row.items()}
 
 
-def _typed(column: str, cell: str) -> Any:
-    return int(cell) if column in _WHOLE else float(cell) if column in _REAL else unguard(cell)
+def flat_columns(quotes: int) -> list[str]:
+    """The summary's columns in a spreadsheet, where each quote has its own."""
+    return [*list(SUMMARY)[:-1], *(f"quote_{at + 1}" for at in range(quotes))]
+
+
+def flat_row(point: Mapping[str, Any], quotes: int) -> list[Any]:
+    sentences = [quote["sentence"] for quote in point["quotes"]] + [""] * quotes
+    return [*map(point.get, flat_columns(0)), *sentences[:quotes]]

@@ -1,14 +1,29 @@
-"""The stages' tables. Each is written once and read back, and outlives a run that is killed."""
+"""The stages' tables. Each is written once and read back, and outlives a run that is killed.
+
+A stage stores only what is costly to make again. It takes its counts while it writes, since a count
+of its own would be another pass over the table.
+"""
 
 import json
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, Observation, SparkSession
+from pyspark.sql import functions as F
 
+from kpa_spark.schema import ddl
 from kpa_spark.spark.files import Files, literal
 
 
+class Stored(NamedTuple):
+    table: DataFrame
+    # The number of `rows`, and the other measures that were asked for. A sum of nothing is 0.
+    counts: dict[str, Any]
+
+
 class Store:
+    """The tables of one run, below `folder`. Calling it stores a table and gives it back."""
+
     def __init__(self, files: Files, folder: str, attempt: str) -> None:
         self._files, self.folder, self._attempt = files, folder, attempt
         # The stage that is running, whose tables need only have names unlike one another.
@@ -17,15 +32,20 @@ class Store:
         self.reused = 0
 
     def __call__(self, name: str, table: DataFrame, *partition_by: str) -> DataFrame:
-        done = self._noted(name)
-        if done and done["schema"] == table.schema.simpleString():
+        return self.counted(name, table, *partition_by).table
+
+    def counted(
+        self, name: str, table: DataFrame, *partition_by: str, **measures: Column
+    ) -> Stored:
+        """The stored table, with the value of each aggregate in `measures`."""
+        if done := self._noted(name):
             self.reused += 1
-            return read_back(table.sparkSession, f"{self.folder}/{done['path']}", table)
+            return Stored(_like(table, f"{self.folder}/{done['path']}"), done["counts"])
         # A folder for each attempt, since the tasks of a killed one may still be writing.
         path = f"{self.stage}/{name}/{self._attempt}"
         self._files.delete(f"{self.folder}/{self.stage}/{name}")
-        written = write_table(f"{self.folder}/{path}", table, *partition_by)
-        self._note(name, {"schema": table.schema.simpleString(), "path": path})
+        written = write_table(f"{self.folder}/{path}", table, *partition_by, **measures)
+        self._note(name, {"path": path, "counts": written.counts})
         return written
 
     def settled(self, name: str, value: int) -> int:
@@ -46,11 +66,18 @@ class Store:
             return None
 
 
-def write_table(path: str, table: DataFrame, *partition_by: str) -> DataFrame:
-    table.write.partitionBy(*partition_by).parquet(path)
-    return read_back(table.sparkSession, path, table)
+def write_table(path: str, table: DataFrame, *partition_by: str, **measures: Column) -> Stored:
+    """Write it as Parquet, and take the `measures` on the way."""
+    seen, named = Observation(), (column.alias(name) for name, column in measures.items())
+    observed = table.observe(seen, F.count("*").alias("rows"), *named)
+    observed.write.partitionBy(*partition_by).parquet(path)
+    return Stored(_like(table, path), {name: value or 0 for name, value in seen.get.items()})
 
 
-def read_back(spark: SparkSession, path: str, like: DataFrame | None = None) -> DataFrame:
-    """A table that a run wrote. With `like`, Spark need not look up its columns."""
-    return (spark.read if like is None else spark.read.schema(like.schema)).parquet(literal(path))
+def read_back(spark: SparkSession, path: str, table: Mapping[str, str] | None = None) -> DataFrame:
+    """A table that a run wrote. Given its columns, Spark need not look them up."""
+    return (spark.read.schema(ddl(table)) if table else spark.read).parquet(literal(path))
+
+
+def _like(table: DataFrame, path: str) -> DataFrame:
+    return table.sparkSession.read.schema(table.schema).parquet(literal(path))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from kpa_spark.config import Selection
-from kpa_spark.matching.local import Judge
+from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.models.roles import POINT
 from kpa_spark.schema import KeyPoint
-from kpa_spark.selection.clusters import Sample, cluster, examples_of
+from kpa_spark.selection.clusters import Granularity, Sample, cluster, examples_of
 from kpa_spark.selection.naming import Candidate, Namer
 
 # More would not be a summary. --max-points lifts it.
@@ -27,6 +27,7 @@ class Found(NamedTuple):
 
 
 def least_points(settings: Selection) -> int:
+    """A group gets so many key points, if it has them, even where few writers make them."""
     return settings.min_points or min(3, settings.max_points or 3)
 
 
@@ -34,7 +35,7 @@ def select(
     sample: Sample,
     given: Sequence[KeyPoint],
     settings: Selection,
-    judge: Judge,
+    matcher: GroupMatcher,
     namer: Namer,
     fresh: np.ndarray | None = None,
 ) -> list[Found]:
@@ -42,29 +43,32 @@ def select(
 
     In a run that goes on from another, only `fresh` sentences bring about a new point.
     """
-    grain, least = judge.matcher.grains[settings.granularity], least_points(settings) - len(given)
+    granularity = Granularity(**matcher.fitted.granularities[settings.granularity])
+    least = least_points(settings) - len(given)
     room = max(0, (settings.max_points or max(MOST_POINTS, least)) - len(given))
-    rows = np.flatnonzero(judge.matcher.roles.of(sample.vectors) == POINT)
+    rows = np.flatnonzero(matcher.fitted.roles.of(sample.vectors) == POINT)
     sample = sample.part(rows)
-    unmatched = np.flatnonzero(~judge.matched(sample.sentences, sample.vectors, given))
-    clusters = cluster(sample, unmatched, grain, 2 * (settings.min_points or 0))
+    unmatched = np.flatnonzero(~matcher.matched(sample.sentences, given))
+    clusters = cluster(sample, unmatched, granularity, 2 * (settings.min_points or 0))
     if fresh is not None:
         least, clusters = 0, [own for own in clusters if _is_news(own, sample, fresh[rows])]
 
     def worthwhile(clusters: list[np.ndarray], least: int, most: int) -> list[int]:
         """The supported ones, and the largest others up to `least`."""
-        weak = [not grain.supports(members, sample) for members in clusters]
+        weak = [not granularity.supports(members, sample) for members in clusters]
         order = sorted(range(len(weak)), key=lambda at: (weak[at], -sample.writers(clusters[at])))
         return order[: min(max(weak.count(False), least), most)]
 
     # Twice as many are named, in case that some offer no wording or say the same.
     clusters = [clusters[at] for at in worthwhile(clusters, 2 * least, 2 * room)]
-    named = _named(clusters, sample, judge, namer)
+    named = _named(clusters, sample, matcher, namer)
     # Those who deny a cluster's point, or say something else of its subject, may share another.
-    left = np.setdiff1d(*(np.concatenate([rows[:0], *own]) for own in (clusters, named.values())))
-    others = [own for own in cluster(sample, left, grain) if grain.supports(own, sample)]
-    named |= _named(others if fresh is None else [], sample, judge, namer)
-    merged = _merged(named, given, judge)
+    left = np.setdiff1d(np.hstack([rows[:0], *clusters]), np.hstack([rows[:0], *named.values()]))
+    others = [
+        own for own in cluster(sample, left, granularity) if granularity.supports(own, sample)
+    ]
+    named |= _named(others if fresh is None else [], sample, matcher, namer)
+    merged = _merged(named, given, matcher)
     names, clusters = list(merged), list(merged.values())
     return [
         Found(
@@ -78,14 +82,14 @@ def select(
 
 
 def _named(
-    clusters: list[np.ndarray], sample: Sample, judge: Judge, namer: Namer
+    clusters: list[np.ndarray], sample: Sample, matcher: GroupMatcher, namer: Namer
 ) -> dict[Candidate, np.ndarray]:
     """Each cluster's name, with those of its members that make the name's point."""
     named = {}
-    for name, members in zip(namer.names(clusters, sample, judge), clusters, strict=True):
+    for name, members in zip(namer.names(clusters, sample, matcher), clusters, strict=True):
         if name:
-            own, point = sample.part(members), KeyPoint("", "", "", name.wording)
-            makes = judge.matched(own.sentences, own.vectors, [point])
+            point = KeyPoint("", "", "", name.wording)
+            makes = matcher.matched(sample.part(members).sentences, [point])
             named[name] = members[makes | (members == name.source)]
     return named
 
@@ -96,12 +100,12 @@ def _is_news(members: np.ndarray, sample: Sample, fresh: np.ndarray) -> bool:
 
 
 def _merged(
-    named: dict[Candidate, np.ndarray], given: Sequence[KeyPoint], judge: Judge
+    named: dict[Candidate, np.ndarray], given: Sequence[KeyPoint], matcher: GroupMatcher
 ) -> dict[Candidate, np.ndarray]:
     """Of two wordings that each make the other's point, the later gives the earlier its members."""
     if not named:
         return {}
-    same = judge.same([point.key_point for point in given] + [name.wording for name in named])
+    same = matcher.same([point.key_point for point in given] + [name.wording for name in named])
     kept: dict[int, Candidate] = {}
     merged = {}
     for at, (name, members) in enumerate(named.items(), len(given)):

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from kpa_spark.models.vectors import unit
+
 # So many sentences stand for a cluster. More match no better, on held-out groups.
 EXAMPLES = 5
 _SEARCHED_FOR_EXAMPLES = 200
@@ -14,7 +16,7 @@ _STEADY = 8
 
 
 @dataclass(frozen=True)
-class Grain:
+class Granularity:
     """How finely points are told apart. `kpa train encoder` fits one for each granularity."""
 
     # Sentences join while the mean cosine between two clusters is above this.
@@ -31,6 +33,8 @@ class Grain:
 
 @dataclass(frozen=True)
 class Sample:
+    """Distinct sentences of one group."""
+
     sentences: list[str]
     vectors: np.ndarray
     # How many distinct texts hold each sentence, and the id of one of them.
@@ -58,11 +62,9 @@ class Sample:
         return len(set(self.arg_ids[members])) + int((self.weights[members] - 1).sum())
 
 
-def unit(vector: np.ndarray) -> np.ndarray:
-    return vector / max(float(np.linalg.norm(vector)), 1e-9)
-
-
-def cluster(sample: Sample, rows: np.ndarray, grain: Grain, fewest: int = 0) -> list[np.ndarray]:
+def cluster(
+    sample: Sample, rows: np.ndarray, granularity: Granularity, fewest: int = 0
+) -> list[np.ndarray]:
     """The members of each cluster of `rows`, that with most writers first."""
     from scipy.cluster.hierarchy import fcluster, linkage
 
@@ -70,10 +72,12 @@ def cluster(sample: Sample, rows: np.ndarray, grain: Grain, fewest: int = 0) -> 
         return [rows] * len(rows)
     distances = 1 - sample.vectors[rows] @ sample.vectors[rows].T
     tree = linkage(distances[np.triu(np.ones(distances.shape, bool), 1)].clip(0), "average")
-    labels = fcluster(tree, 1 - grain.cosine, "distance")
+    labels = fcluster(tree, 1 - granularity.cosine, "distance")
     if labels.max() < fewest:
         labels = fcluster(tree, fewest, "maxclust")
-    found = _merged([rows[labels == label] for label in np.unique(labels)], sample, grain, fewest)
+    found = _merged(
+        [rows[labels == label] for label in np.unique(labels)], sample, granularity, fewest
+    )
     return sorted(found, key=lambda members: -sample.writers(members))
 
 
@@ -89,16 +93,8 @@ def examples_of(members: np.ndarray, sample: Sample) -> list[int]:
     return chosen
 
 
-def point_vector(wording: np.ndarray, examples: np.ndarray, reach: float) -> np.ndarray:
-    """A key point lies midway between its wording and the mean of its examples, if it has any.
-
-    Such a mean is closer to every sentence than a wording is, so `reach` shortens it again.
-    """
-    return reach * unit(wording + unit(examples.sum(axis=0))) if len(examples) else wording
-
-
 def _merged(
-    clusters: list[np.ndarray], sample: Sample, grain: Grain, fewest: int
+    clusters: list[np.ndarray], sample: Sample, granularity: Granularity, fewest: int
 ) -> list[np.ndarray]:
     """Average linkage parts a point that is made in varied words. Its parts' centres show that."""
     alone = [members for members in clusters if len(members) < 2]
@@ -108,7 +104,7 @@ def _merged(
     alike = centres @ centres.T
     np.fill_diagonal(alike, -1)
     left = np.ones(len(clusters), dtype=bool)
-    while alike.max() > grain.same and left.sum() > fewest:
+    while alike.max() > granularity.same and left.sum() > fewest:
         stays, joins = divmod(int(alike.argmax()), len(alike))
         clusters[stays], left[joins] = np.concatenate([clusters[stays], clusters[joins]]), False
         centres[stays] = _steady_centre(sample.vectors[clusters[stays]])

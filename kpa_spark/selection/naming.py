@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from kpa_spark.matching.local import Judge
+from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.models.form import KEY_POINT, ask
 from kpa_spark.models.roles import POINT
 from kpa_spark.prepare.text.wording import presentable, proper_names, stretches
@@ -35,17 +35,17 @@ class Namer:
     worth: float
 
     def names(
-        self, clusters: Sequence[np.ndarray], sample: Sample, judge: Judge
+        self, clusters: Sequence[np.ndarray], sample: Sample, matcher: GroupMatcher
     ) -> list[Candidate | None]:
         """For each cluster, its best candidate, if any of its members offers one."""
-        found = self.candidates(clusters, sample, judge)
+        found = self.candidates(clusters, sample, matcher)
         return [max(each, key=self.merit, default=None) for each in found]
 
     def merit(self, candidate: Candidate) -> float:
         return candidate.cosine + self.worth * candidate.form
 
     def candidates(
-        self, clusters: Sequence[np.ndarray], sample: Sample, judge: Judge
+        self, clusters: Sequence[np.ndarray], sample: Sample, matcher: GroupMatcher
     ) -> list[list[Candidate]]:
         capitals = proper_names(sample.sentences)
         offers = [_offers(members, sample) for members in clusters]
@@ -62,9 +62,11 @@ class Namer:
                 for text, row in own
             ]
             shortlists.append(sorted(rough, key=self.merit, reverse=True)[:_SHORTLIST])
-        Judge.embed_together([(judge, [found.wording for own in shortlists for found in own])])
+        GroupMatcher.embed_together(
+            [(matcher, [found.wording for own in shortlists for found in own])]
+        )
         return [
-            _placed(own, centre, judge) for own, centre in zip(shortlists, centres, strict=True)
+            _placed(own, centre, matcher) for own, centre in zip(shortlists, centres, strict=True)
         ]
 
 
@@ -73,12 +75,14 @@ def _offers(members: np.ndarray, sample: Sample) -> list[tuple[str, int]]:
     return [(text, int(row)) for row in rows for text in stretches(sample.sentences[row])]
 
 
-def _placed(shortlist: list[Candidate], centre: np.ndarray, judge: Judge) -> list[Candidate]:
+def _placed(
+    shortlist: list[Candidate], centre: np.ndarray, matcher: GroupMatcher
+) -> list[Candidate]:
     """With their own cosines. A stretch may have lost its sentence's point, and then it goes."""
     if not shortlist:
         return []
-    vectors = judge.vectors([candidate.wording for candidate in shortlist])
-    roles = judge.matcher.roles.of(vectors)
+    vectors = matcher.vectors([candidate.wording for candidate in shortlist])
+    roles = matcher.fitted.roles.of(vectors)
     return [
         candidate._replace(cosine=float(vector @ centre))
         for candidate, vector, role in zip(shortlist, vectors, roles, strict=True)

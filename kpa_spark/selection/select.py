@@ -1,4 +1,4 @@
-"""Each group's key points: selected from a bounded sample of its sentences, or given."""
+"""Each group's key points, given or selected from its sample, as a table."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -8,27 +8,26 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from kpa_spark.config import Selection
-from kpa_spark.matching.local import Judge
+from kpa_spark.config import Settings
+from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.matching.matcher import Matcher
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.prepare.text.wording import stretches
-from kpa_spark.schema import GROUP, KeyPoint, generated_id
+from kpa_spark.runs.store import Store, Stored
+from kpa_spark.schema import GROUP, KEY_POINTS, KeyPoint, ddl, generated_id
 from kpa_spark.selection.choose import select
 from kpa_spark.selection.clusters import Sample
-from kpa_spark.selection.hierarchy import nest
+from kpa_spark.selection.hierarchy import ancestors, nest
 from kpa_spark.selection.naming import Namer
-from kpa_spark.spark.partitions import first_rows, spread, task_slots
-from kpa_spark.spark.tables import small_table
+from kpa_spark.selection.settle import settle
+from kpa_spark.spark.partitions import spread, task_slots
+from kpa_spark.spark.tables import each_row, small_table
 from kpa_spark.spark.worker import Worker, pack, unpack
 
-_KEY_POINT = ", ".join(f"{name} string" for name in KeyPoint._fields)
-_READ = "read array<struct<sentence: string, logit: float>>"
-# A sentence pasted into many otherwise different texts must not outvote the rest.
-_MOST_WEIGHT = 3
+_GIVEN = ddl(dict.fromkeys(KeyPoint._fields, "string") | {"place": "long"})
 _MOST_NESTED = 2000
 _ROWS_PER_GROUP = 100
 _ROWS_AT_ONCE = 500
@@ -36,38 +35,13 @@ _ROWS_AT_ONCE = 500
 _FEW_SENTENCES = 12
 
 
-def sample(
-    sentences: DataFrame, encoded: DataFrame, size: int, seed: int, changes: DataFrame | None = None
-) -> DataFrame:
-    """Up to `size` distinct sentences a group. Of a text's near-copies, one is drawn from.
-
-    `fresh` says whether a sentence's argument is among the `changes` since a previous run.
-    """
-    texts = sentences.groupBy("topic", "stance", "text_id").agg(
-        F.max(F.struct("typicality", "arg_id"))["arg_id"].alias("arg_id")
-    )
-    voiced = (
-        sentences.join(texts.select("arg_id"), "arg_id", "semi")
-        .groupBy("topic", "stance", "sentence_id")
-        .agg(F.min("arg_id").alias("arg_id"), F.count_distinct("arg_id").alias("texts"))
-    )
-    drawn = first_rows(voiced, GROUP, F.xxhash64("sentence_id", F.lit(seed)), size)
-    fresh = F.lit(None).cast("boolean")
-    if changes is not None:
-        drawn, fresh = drawn.join(changes, "arg_id", "left"), F.col("change").isNotNull()
-    weight = F.least("texts", F.lit(_MOST_WEIGHT)).alias("weight")
-    return drawn.select("sentence_id", "arg_id", weight, fresh.alias("fresh")).join(
-        encoded.drop("stems", "vector_id"), "sentence_id", "inner"
-    )
-
-
 class _Group(NamedTuple):
     topic: str
     stance: str
     given: list[KeyPoint]
-    # Rows of `sample`.
+    # Its rows of `ENCODED` that are in the sample.
     drawn: list[Any]
-    judge: Judge
+    matcher: GroupMatcher
 
     def foreseen(self) -> list[str]:
         """The wordings that are known to need a vector."""
@@ -78,85 +52,89 @@ class _Group(NamedTuple):
 
 @dataclass(frozen=True)
 class Selector:
+    """Selects within tasks, a group at a time, so its cost grows with the groups alone."""
+
     matcher: Matcher
     form: ModelFolder
-    settings: Selection
+    settings: Settings
     worker: Worker
     # What stands in for the topic of arguments that have none.
     subject: str
     nests: bool
 
     def key_points(
-        self, spark: SparkSession, drawn: DataFrame | None, given: Sequence[KeyPoint], groups: int
-    ) -> DataFrame:
-        """The given key points and those found in `drawn`, each with its parent and its vector."""
-        numbered = [(*point, place) for place, point in enumerate(given)]
-        rows = small_table(spark, numbered, f"{_KEY_POINT}, place long")
-        if drawn is not None:
-            rows = rows.unionByName(drawn, allowMissingColumns=True)
+        self, encoded: DataFrame, given: Sequence[KeyPoint], groups: int, store: Store
+    ) -> Stored:
+        """`KEY_POINTS`, with each one's group's number of `sentences`. Their sum is `pairs`."""
+        spark, numbered = encoded.sparkSession, [(*point, at) for at, point in enumerate(given)]
+        drawn = encoded.where(F.col("weight").isNotNull()).drop("stems", "vector_id")
+        rows = small_table(spark, numbered, _GIVEN).unionByName(drawn, allowMissingColumns=True)
         slots = max(1, task_slots(spark) // max(1, groups)) if self.worker.local else 1
         selector = replace(self, worker=replace(self.worker, slots=slots))
 
         rows = spread(rows, groups * _ROWS_PER_GROUP, *GROUP).sortWithinPartitions(*GROUP)
-        schema = f"{_KEY_POINT}, prompt string, vector binary, {_READ}"
-        return rows.mapInPandas(selector._of_partition, schema)
+        points = rows.mapInPandas(selector.of_partition, ddl(KEY_POINTS))
+        sizes = encoded.groupBy(*GROUP).agg(F.count("*").alias("sentences"))
+        return store.counted("points", points.join(sizes, GROUP, "left"), pairs=F.sum("sentences"))
 
-    @cached_property
-    def _namer(self) -> Namer:
-        return Namer(self.worker.cross_encoder(self.form), self.form.spec["worth"])
-
-    def _of_partition(self, batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    def of_partition(self, batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """Small groups share their calls of pandas and the encoder, or those would be the cost."""
-        rows: Iterator[Any] = (row for batch in batches for row in batch.itertuples(index=False))
         waiting, size = list[_Group](), 0
-        for (topic, stance), own in groupby(rows, lambda row: (row.topic, row.stance)):
+        for (topic, stance), own in groupby(each_row(batches), lambda row: (row.topic, row.stance)):
             waiting.append(group := self._group(topic, stance, list(own)))
             if (size := size + len(group.given) + len(group.drawn)) >= _ROWS_AT_ONCE:
                 yield from self._of_groups(waiting)
                 waiting, size = [], 0
         yield from self._of_groups(waiting)
 
+    @cached_property
+    def _namer(self) -> Namer:
+        return Namer(self.worker.cross_encoder(self.form), self.form.spec["worth"])
+
     def _group(self, topic: str, stance: str, rows: list[Any]) -> _Group:
         given = sorted((row for row in rows if pd.notna(row.place)), key=lambda row: row.place)
         drawn = sorted((row for row in rows if pd.isna(row.place)), key=lambda row: row.sentence_id)
-        judge = self.worker.judge(topic or self.subject, bool(stance), self.matcher, self.nests)
+        matcher = GroupMatcher.load(self.worker, topic or self.subject, bool(stance), self.matcher)
         if drawn:
-            judge.remember([row.sentence for row in drawn], unpack(row.vector for row in drawn))
+            matcher.remember([row.sentence for row in drawn], unpack(row.vector for row in drawn))
         points = [KeyPoint(*row[: len(KeyPoint._fields)]) for row in given]
-        return _Group(topic, stance, points, drawn, judge)
+        return _Group(topic, stance, points, drawn, matcher)
 
     def _of_groups(self, groups: list[_Group]) -> Iterator[pd.DataFrame]:
-        Judge.embed_together((group.judge, group.foreseen()) for group in groups)
-        if points := [point for group in groups for point in self._of_group(group)]:
-            yield pd.DataFrame(points, columns=[*KeyPoint._fields, "prompt", "vector", "read"])
+        GroupMatcher.embed_together((group.matcher, group.foreseen()) for group in groups)
+        if rows := [row for group in groups for row in _rows(self._chosen(group), group.matcher)]:
+            yield pd.DataFrame(rows, columns=list(KEY_POINTS))
 
-    def _of_group(self, group: _Group) -> list[tuple[Any, ...]]:
-        topic, stance, given, drawn, judge = group
-        points, support, nests = list(given), [0.0] * len(given), self.nests
+    def _chosen(self, group: _Group) -> list[KeyPoint]:
+        topic, stance, given, drawn, matcher = group
+        points, writers, nests = given, {}, self.nests
         if drawn:
             texts = [row.sentence for row in drawn]
             weights, arg_ids, fresh = (
                 np.array([getattr(row, name) for row in drawn])
                 for name in ("weight", "arg_id", "fresh")
             )
-            sample = Sample(texts, judge.vectors(texts), weights, arg_ids)
+            sample = Sample(texts, matcher.vectors(texts), weights, arg_ids)
             news = fresh if given and pd.notna(drawn[0].fresh) else None
-            found = select(sample, given, self.settings, judge, self._namer, news)
-            nests = nests and (bool(found) or news is None)
-            for wording, source, examples, writers in found:
-                own = (generated_id(topic, stance, wording), wording, None, str(source))
-                points.append(KeyPoint(topic, stance, *own, "\n".join(examples)))
-                support.append(writers)
+            for found in select(sample, given, self.settings.selection, matcher, self._namer, news):
+                own = (generated_id(topic, stance, found.wording), found.wording, None)
+                point = KeyPoint(topic, stance, *own, str(found.arg_id), "\n".join(found.examples))
+                writers[point] = found.writers
+            points = settle([*given, *writers], sample, matcher, self.settings)
+            nests = nests and (len(points) > len(given) or news is None)
+        if not nests or not 1 < len(points) <= _MOST_NESTED:
+            return points
+        wordings, support = [p.key_point for p in points], [writers.get(p, 0) for p in points]
+        return _nested(points, nest(wordings, matcher.among(wordings), support))
 
-        if not (wordings := [point.key_point for point in points]):
-            return []
-        if nests and len(points) <= _MOST_NESTED:
-            points = _nested(points, nest(wordings, judge.among(wordings), support))
-        vectors, read = pack(judge.point_vectors(points)), judge.already_read(wordings)
-        return [
-            (*point, judge.prompt(point.key_point), vectors[at], read[at])
-            for at, point in enumerate(points)
-        ]
+
+def _rows(points: list[KeyPoint], matcher: GroupMatcher) -> Iterable[tuple[Any, ...]]:
+    if not points:
+        return []
+    lineages = ancestors({point.key_point_id: point.parent_id for point in points}).values()
+    _, _, prompts, _, vectors = matcher.points(points)
+    added = zip(lineages, prompts, pack(vectors), matcher.already_read(prompts), strict=True)
+    return [(*point, *more) for point, more in zip(points, added, strict=True)]
 
 
 def _nested(points: list[KeyPoint], parents: list[int | None]) -> list[KeyPoint]:

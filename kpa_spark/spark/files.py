@@ -3,8 +3,9 @@
 import contextlib
 import os
 import re
+import tempfile
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
@@ -24,6 +25,8 @@ def shown(path: str) -> str:
 
 
 class Files:
+    """The file systems of a session. A path that cannot be used raises `InputError`."""
+
     def __init__(self, spark: SparkSession) -> None:
         jvm: Any = spark._jvm
         self._path = jvm.org.apache.hadoop.fs.Path
@@ -73,25 +76,26 @@ class Files:
         with self._open(folder) as (system, target):
             return {entry.getPath().getName() for entry in system.listStatus(target)}
 
-    def read_bytes(self, path: str) -> bytes:
+    @contextlib.contextmanager
+    def reading(self, path: str) -> Iterator[IO[bytes]]:
+        """A local copy of a file of any size, of which the JVM holds none."""
+        with tempfile.NamedTemporaryFile() as local:
+            self.copy(path, f"file:{local.name}")
+            yield local.file
+
+    def read_text(self, path: str) -> str:
         with (
             self._open(path) as (system, target),
             contextlib.closing(system.open(target)) as stream,
         ):
-            return bytes(self._io.toByteArray(stream))
+            return bytes(self._io.toByteArray(stream)).decode("utf-8-sig", errors="replace")
 
-    def read_text(self, path: str) -> str:
-        return self.read_bytes(path).decode("utf-8-sig", errors="replace")
-
-    def write_bytes(self, path: str, content: bytes) -> None:
+    def write_text(self, path: str, text: str) -> None:
         with (
             self._open(path) as (system, target),
             contextlib.closing(system.create(target, True)) as stream,
         ):
-            stream.write(content)
-
-    def write_text(self, path: str, text: str) -> None:
-        self.write_bytes(path, text.encode())
+            stream.write(text.encode())
 
     def copy(self, path: str, destination: str) -> None:
         with self._open(path) as source, self._open(destination) as target:
@@ -102,7 +106,7 @@ class Files:
         if path.startswith("file:"):
             os.replace(shown(path), shown(destination))
         else:
-            self.write_bytes(destination, self.read_bytes(path))
+            self.copy(path, destination)
 
     def make_folder(self, path: str) -> None:
         with self._open(path) as (system, target):

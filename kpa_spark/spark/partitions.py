@@ -1,24 +1,20 @@
-"""Dividing work evenly among tasks, and into chunks that a killed run need not repeat."""
+"""Dividing work evenly among tasks."""
 
-import logging
+import json
 import math
 from collections.abc import Callable, Sequence
-from functools import reduce
+from typing import Any
 
-from pyspark import Accumulator
+import pandas as pd
 from pyspark.sql import Column, DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
-from kpa_spark.runs.store import Store
-
-log = logging.getLogger(__name__)
-
 ROWS_PER_TASK = 20_000
-_MOST_CHUNKS = 200
 _SALTS = 64
 
 
 def task_slots(spark: SparkSession) -> int:
+    """How many tasks the cluster runs at once."""
     context = spark.sparkContext
     return max(1, context.defaultParallelism // int(context.getConf().get("spark.task.cpus", "1")))
 
@@ -37,38 +33,11 @@ def first_rows(table: DataFrame, group: Sequence[str], order: Column, size: int)
     return table
 
 
-def apply_model(
-    name: str,
-    rows: DataFrame,
-    key: str,
-    output: Callable[[Accumulator], Column],
-    store: Store,
-    rows_per_slot: int,
-    known: DataFrame | None = None,
-    most_rows: int | None = None,
-) -> tuple[DataFrame, int]:
-    """The rows with a model's output, and the number of them that the model has read.
-
-    `known` has the outputs for some values of `key`. The other rows are done a chunk at a time.
-    """
-    spark, parts, calls = rows.sparkSession, [], 0
-    if known is not None:
-        parts.append(store(f"{name}-known", rows.join(known, key, "inner")))
-        rows = rows.join(known, key, "anti")
-    total = rows.count()
-    size = max(rows_per_slot * task_slots(spark), total / _MOST_CHUNKS)
-    chunks = store.settled(f"{name}-chunks", math.ceil(total / min(size, most_rows or size)) or 1)
-    chunk = F.pmod(F.xxhash64(key), F.lit(chunks))
-    queue = store(f"{name}-queue", rows.withColumn("chunk", chunk), "chunk") if chunks > 1 else None
-    for number in range(chunks):
-        if queue is not None:
-            log.info(f"  chunk {number + 1} of {chunks}, about {total // chunks:,} {name}")
-            rows = queue.where(F.col("chunk") == number).drop("chunk")
-        counter = spark.sparkContext.accumulator(0)
-        done = store(
-            f"{name}-{number}", spread(rows, total // chunks, key).select("*", output(counter))
-        )
-        # An earlier attempt may have done the chunk.
-        calls += counter.value or done.count()
-        parts.append(done)
-    return reduce(DataFrame.unionByName, parts), calls
+def on_each_slot(spark: SparkSession, task: Callable[[], Any]) -> list[Any]:
+    """What `task` gives in each of as many tasks as run at once. JSON must be able to hold it."""
+    slots = task_slots(spark)
+    answers = spark.range(slots, numPartitions=slots).mapInPandas(
+        lambda batches: (pd.DataFrame({"answer": [json.dumps(task())]}) for _ in batches),
+        "answer string",
+    )
+    return [json.loads(row.answer) for row in answers.collect()]

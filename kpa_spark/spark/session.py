@@ -8,9 +8,11 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import metadata
 from pathlib import Path
 from typing import IO
 
+import pyspark
 from pyspark import SparkConf
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
@@ -49,6 +51,7 @@ def lasting_session(text: Text | None = None) -> SparkSession:
 
 
 def local_properties() -> dict[str, str]:
+    """The settings of the session that `kpa` starts for itself."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     tasks = min(cores, _MOST_LOCAL_TASKS)
     # Python does the heavy work, so the JVM is set to start fast and stay small.
@@ -112,15 +115,28 @@ def _local(text: Text) -> SparkSession:
             raise InputError(f"Spark did not start: {said[0].strip()}. {fix}.") from error
 
 
-def _spark_nlp_property(jar: str | None) -> tuple[str, str]:
-    from kpa_spark.prepare.spark_nlp import coordinate
+def spark_nlp_coordinate() -> str:
+    """The Maven coordinate that fits the installed Spark and Spark NLP."""
+    try:
+        version = metadata.version("spark-nlp")
+    except metadata.PackageNotFoundError:
+        raise InputError(
+            "The spark-nlp back end is not installed. In the kpa-spark folder, run: "
+            "pip install '.[spark-nlp]'"
+        ) from None
+    scala = "2.12" if pyspark.__version__.startswith("3.") else "2.13"
+    return f"com.johnsnowlabs.nlp:spark-nlp_{scala}:{version}"
 
+
+def _spark_nlp_property(jar: str | None) -> tuple[str, str]:
     if jar and re.fullmatch(r"[\w.-]+:[\w.-]+:[\w.-]+", jar):
         return "spark.jars.packages", jar
     if jar and all(Path(part).is_file() for part in jar.split(",")):
         return "spark.jars", jar
     problem = f"There is no jar at {jar}" if jar else "The spark-nlp back end needs its jar"
-    raise InputError(f"{problem}. Pass --spark-nlp-jar {coordinate()}, or the jar's path.")
+    raise InputError(
+        f"{problem}. Pass --spark-nlp-jar {spark_nlp_coordinate()}, or the jar's path."
+    )
 
 
 def _find_java() -> None:

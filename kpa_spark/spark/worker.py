@@ -1,30 +1,28 @@
 """Models on executors: loaded once per Python process, on the device that Spark assigned."""
 
 import gc
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
-from pyspark import Accumulator, TaskContext
+from pyspark import TaskContext
 from pyspark.sql import Column, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Settings
 from kpa_spark.errors import InputError
-from kpa_spark.matching.local import Judge
-from kpa_spark.matching.matcher import Matcher
-from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.folder import MATCHER_KINDS, ModelFolder
 from kpa_spark.models.form import ask
+from kpa_spark.spark.partitions import on_each_slot
 
 # The driver loads no model, so it is spared torch's seconds and memory.
 if TYPE_CHECKING:
     from kpa_spark.models.cross_encoder import CrossEncoder
     from kpa_spark.models.encoder import Encoder
     from kpa_spark.models.runtime.device import Device
-    from kpa_spark.warrants.secovarc import Secovarc
 
 # Rows that a CPU task takes some minutes for. A GPU takes as long for far more.
 _CHUNK_ROWS = {"encoder": 50_000, "cross-encoder": 4_000}
@@ -33,6 +31,8 @@ _GPU_SPEED_UP = 100
 
 @dataclass(frozen=True)
 class Worker:
+    """How tasks run models. It holds none itself, so it is cheap to send with a UDF."""
+
     device: str = "auto"
     precision: str = "auto"
     # Spark assigns no GPU in local mode, so there a task takes the machine's first.
@@ -40,6 +40,8 @@ class Worker:
     expects_gpu: bool = False
     # Where there are fewer tasks than slots on one machine, each takes the CPUs of so many.
     slots: int = 1
+    # The models that must run in int8, once that is `settled`.
+    in_int8: tuple[ModelFolder, ...] = ()
 
     @classmethod
     def of(cls, spark: SparkSession, settings: Settings) -> Self:
@@ -47,48 +49,73 @@ class Worker:
         asks = spark.sparkContext.getConf().contains("spark.task.resource.gpu.amount")
         return cls(settings.device, settings.precision, is_local, asks or settings.device == "cuda")
 
+    def settled(self, spark: SparkSession, models: Sequence[ModelFolder]) -> tuple[Self, list[str]]:
+        """A worker that holds all tasks to one precision for each model, and those precisions.
+
+        Only an executor knows what its hardware suits, so each loads the matcher's models, as it
+        would later anyway. Where they differ, that with the fewest shortcuts decides.
+        """
+        loaders: dict[str, Any] = {"encoder": self.encoder, "cross-encoder": self.cross_encoder}
+        if self.precision == "int8" and not any(model.kind in loaders for model in models):
+            raise InputError("No model of this run has an int8 form. Pass another --precision.")
+
+        def probe() -> list[str]:
+            usual = self.choose_device()
+            own = (loaders[m.kind](m).device if m.kind in loaders else usual for m in models)
+            return [device.precision for device in (usual, *own)]
+
+        found = on_each_slot(spark, probe)
+        usual, *own = min(found, key=lambda names: (names[0] != "float32", names.count("int8")))
+        in_int8 = tuple(model for model, name in zip(models, own, strict=True) if name == "int8")
+        return replace(
+            self, precision="full" if usual == "float32" else "half", in_int8=in_int8
+        ), own
+
     def chunk_rows(self, kind: str) -> int:
-        """For each task slot."""
+        """The rows that each task slot gives to a model of this kind before they are stored."""
         return _CHUNK_ROWS[kind] * (_GPU_SPEED_UP if self.expects_gpu else 1)
+
+    def load(self, loader: Callable[..., Any], folder: ModelFolder) -> Any:
+        """The model that `loader(folder, device)` gives, in int8 if that is asked for or suits."""
+        from kpa_spark.models.network import read_config
+        from kpa_spark.models.runtime.device import Device, suits_int8
+
+        device = self.choose_device()
+        if folder.kind in MATCHER_KINDS:
+            asked = self.precision == "int8" or folder in self.in_int8
+            suits = suits_int8(folder.kind, read_config(folder.base)["hidden_size"], device)
+            tried = asked or (suits and self.precision == "auto")
+            if tried and (model := _load(loader, folder, Device(int8=True))):
+                return model
+            if asked:
+                raise InputError(
+                    f"{folder.location} cannot run in int8 here, or its scores would change too "
+                    "much. Pass --precision full."
+                )
+        return _load(loader, folder, device)
 
     def encoder(self, folder: ModelFolder, sided: bool = True) -> "Encoder":
         from kpa_spark.models.encoder import Encoder
 
-        return _load(Encoder.loader(folder, sided), folder, self.choose_device())
+        return self.load(Encoder.loader(folder, sided), folder)
 
     def cross_encoder(self, folder: ModelFolder) -> "CrossEncoder":
         from kpa_spark.models.cross_encoder import CrossEncoder
 
-        return _load(CrossEncoder.load, folder, self.choose_device())
-
-    def secovarc(self, folder: ModelFolder) -> "Secovarc":
-        from kpa_spark.warrants.secovarc import Secovarc
-
-        return _load(Secovarc.load, folder, self.choose_device())
+        return self.load(CrossEncoder.load, folder)
 
     def asker(self, form: ModelFolder, question: str) -> Callable[[list[str]], np.ndarray]:
         """The form model's logits for texts. It is loaded where, and if, it is first asked."""
         return lambda texts: ask(self.cross_encoder(form), question, texts)
 
-    def judge(self, topic: str, sided: bool, matcher: Matcher, scores_pairs: bool = True) -> Judge:
-        folder = matcher.cross_encoder if scores_pairs else None
-        cross_encoder = self.cross_encoder(folder) if folder else None
-        return Judge(topic, sided, matcher, self.encoder(matcher.encoder, sided), cross_encoder)
+    def logits(self, folder: ModelFolder, *texts: Column | str) -> Column:
+        """The column `logit` for two of text, by an iterator pandas UDF."""
 
-    def logits(self, folder: ModelFolder, *texts: Column | str) -> Callable[[Accumulator], Column]:
-        """The column `logit` for two of text, by an iterator pandas UDF that counts its pairs."""
+        def score(batches: Iterator[tuple[pd.Series, pd.Series]]) -> Iterator[pd.Series]:
+            for first, second in batches:
+                yield pd.Series(self.cross_encoder(folder).score(list(first), list(second)))
 
-        def column(calls: Accumulator) -> Column:
-            def score(batches: Iterator[tuple[pd.Series, pd.Series]]) -> Iterator[pd.Series]:
-                for first, second in batches:
-                    calls.add(len(first))
-                    yield pd.Series(self.cross_encoder(folder).score(list(first), list(second)))
-
-            # Spark may evaluate a deterministic UDF again wherever its column is used.
-            udf = F.pandas_udf(score, "float").asNondeterministic()  # type: ignore[call-overload]
-            return udf(*texts).alias("logit")
-
-        return column
+        return model_udf(score, "float")(*texts).alias("logit")
 
     def gpu(self, assigned: list[str], visible: bool) -> str | None:
         """The address of the GPU to use, or None for the CPU."""
@@ -117,9 +144,20 @@ class Worker:
         return choose_device(self.gpu(assigned, torch.cuda.is_available()), self.precision)
 
 
+def model_udf(function: Callable[..., Any], kind: str) -> Callable[..., Column]:
+    """A pandas UDF that runs once. Spark may repeat a deterministic one wherever it is used."""
+    return F.pandas_udf(function, kind).asNondeterministic()  # type: ignore[call-overload]
+
+
 @lru_cache(maxsize=6)
 def _load(loader: Callable[..., Any], folder: ModelFolder, device: "Device") -> Any:
-    model = loader(folder, device)
+    """None where the model has no int8 form."""
+    from kpa_spark.models.runtime.int8 import NoInt8Error
+
+    try:
+        model = loader(folder, device)
+    except NoInt8Error:
+        return None
     if TaskContext.get():
         # Spark collects garbage after every task, which would walk all of torch each time.
         gc.collect()
@@ -128,6 +166,7 @@ def _load(loader: Callable[..., Any], folder: ModelFolder, device: "Device") -> 
 
 
 def pack(vectors: np.ndarray) -> list[bytes]:
+    """Vectors as a table stores them."""
     return [vector.tobytes() for vector in vectors.astype(np.float16)]
 
 

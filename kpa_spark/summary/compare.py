@@ -3,42 +3,37 @@
 import numpy as np
 import pandas as pd
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from kpa_spark.errors import InputError
-from kpa_spark.schema import GROUP, POINT
-from kpa_spark.summary.intervals import false_discovery_rates, subset_p_values, wilson
-from kpa_spark.summary.rank import count_by
+from kpa_spark.schema import COMPARISON, GROUP, POINT, ddl
+from kpa_spark.summary.counts import count_by
+from kpa_spark.summary.intervals import subset_p_values, wilson
 
-MAX_SUBSETS = 200
 FALSE_DISCOVERY_RATE = 0.05
 
 
-def check_subsets(arguments: DataFrame, column: str) -> None:
-    if arguments.select("subset").distinct().limit(MAX_SUBSETS + 1).count() > MAX_SUBSETS:
-        raise InputError(
-            f"The column {column!r} has more than {MAX_SUBSETS} values, too many to compare. "
-            "Group them, such as dates into years, or pass another column to --compare-by."
-        )
-
-
-def compare(summary: pd.DataFrame, arguments: DataFrame, matches: DataFrame) -> pd.DataFrame:
+def compare(summary: DataFrame, arguments: DataFrame, matches: DataFrame) -> DataFrame:
+    """`COMPARISON`. One task tests it all, since each test is corrected for all the others."""
     sizes = count_by(arguments.where("not non_answer"), [*GROUP, "subset"])
-    sizes = sizes.rename(columns={"count": "arguments", "distinct_count": "distinct_texts"})
     table = (
-        summary[[*POINT, "rank", "key_point"]]
-        .merge(sizes.sort_values("subset"), on=GROUP)
-        .merge(count_by(matches, [*POINT, "subset"]), on=[*POINT, "subset"], how="left")
-        .fillna({"count": 0, "distinct_count": 0})
-        .astype({"count": "int64", "distinct_count": "int64"})
+        summary.select(*POINT, "rank", "key_point")
+        .join(sizes.toDF(*GROUP, "subset", "arguments", "distinct_texts"), GROUP, "inner")
+        .join(count_by(matches, [*POINT, "subset"]), [*POINT, "subset"], "left")
     )
+    return table.fillna(0).groupBy(F.lit("all")).applyInPandas(with_tests, ddl(COMPARISON))
+
+
+def with_tests(table: pd.DataFrame) -> pd.DataFrame:
+    """Add shares, and flag the differences that Benjamini and Hochberg's correction leaves."""
+    from scipy.stats import false_discovery_control
+
     # Copies are not independent voices, so the test counts distinct texts.
     count, total = table["distinct_count"], table["distinct_texts"]
     all_count = table.groupby(POINT)["distinct_count"].transform("sum")
     all_total = table.groupby(POINT)["distinct_texts"].transform("sum")
     p_values = subset_p_values(count, total, all_count, all_total)
-    q_values = np.ones(len(table))
-    testable = (total < all_total).to_numpy()
-    q_values[testable] = false_discovery_rates(p_values[testable])
+    q_values, testable = np.ones(len(table)), (total < all_total).to_numpy()
+    q_values[testable] = false_discovery_control(p_values[testable])
     low, high = wilson(table["count"], table["arguments"])
     direction = np.where(count * all_total > all_count * total, "higher", "lower")
     return table.assign(

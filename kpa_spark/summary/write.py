@@ -1,17 +1,37 @@
 """A summary's tables, added to its run folder."""
 
+import json
 import logging
-from dataclasses import dataclass
+from collections import Counter
+from itertools import groupby
+from typing import NamedTuple
 
-import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
-from kpa_spark.inputs.previous import Previous
+from kpa_spark.config import Output
+from kpa_spark.matching.score import Scored
 from kpa_spark.runs.folder import CACHE
-from kpa_spark.runs.run import Analysis
-from kpa_spark.schema import POINT
-from kpa_spark.summary.changes import changed_points
+from kpa_spark.runs.outputs import Outputs
+from kpa_spark.runs.redaction import redact
+from kpa_spark.runs.results import UNMASKED_SUMMARY, flat_columns, flat_row
+from kpa_spark.runs.store import Store
+from kpa_spark.schema import (
+    CAMPAIGNS,
+    COVERAGE,
+    GROUP,
+    KEPT_ARGUMENTS,
+    MATCHES,
+    PLACE,
+    SUMMARY,
+    UNMATCHED,
+)
+from kpa_spark.spark.tables import collect_together
+from kpa_spark.summary.changes import changed_points, with_earlier_sources
 from kpa_spark.summary.compare import compare
+from kpa_spark.summary.counts import coverage
 
 log = logging.getLogger(__name__)
 
@@ -20,50 +40,113 @@ OUTPUTS = (
     "summary.csv summary.json summary.md summary.xlsx report.html coverage.csv campaigns.csv "
     f"arguments matches unmatched unmatched.csv rejects rejects.csv {CACHE}"
 ).split()
+MAX_JSON_PAIRS = 1_000_000
 
 
-@dataclass(frozen=True)
-class Findings:
-    summary: pd.DataFrame
-    coverage: pd.DataFrame
-    campaigns: pd.DataFrame
+class Findings(NamedTuple):
+    """The tables of `schema.py` that a run publishes."""
+
+    summary: DataFrame
     arguments: DataFrame
-    scores: DataFrame
-    matches: DataFrame
+    scored: Scored
+    rejects: DataFrame
+    campaigns: DataFrame
+    # The previous run's summary.
+    earlier: DataFrame | None
 
 
-def write_findings(run: Analysis, found: Findings, previous: Previous | None) -> None:
-    outputs, settings, summary = run.outputs, run.settings.output, found.summary
-    if non_answers := int(found.coverage["non_answers"].sum()):
-        log.warning(
-            f"{non_answers:,} of {run.counts['rows_kept']:,} arguments are non-answers, such as "
-            '"n/a". They are counted apart, left out of the shares, and marked in unmatched/.'
-        )
-    run.counts |= {
-        "arguments_matched": int(found.coverage["matched"].sum()),
-        "stances_inferred": int(found.coverage["stances_inferred"].sum()),
-        "non_answers": non_answers,
-        "campaigns": len(found.campaigns),
-        "key_points": len(summary),
-    }
-    if previous:
-        outputs.add_csv("changes.csv", changed_points(summary, previous.summary))
-        summary = _with_earlier_sources(summary, previous.summary)
-    outputs.add_summary(summary, settings.quotes)
-    outputs.add_csv("coverage.csv", found.coverage)
-    outputs.add_csv("campaigns.csv", found.campaigns)
-    outputs.add_arguments(found.arguments, found.matches)
+def write_findings(
+    found: Findings, outputs: Outputs, settings: Output, all_scores: bool, store: Store
+) -> dict[str, int]:
+    """Add the tables, and give the manifest's counts. `all_scores` adds `predictions`."""
+    summary, arguments, (scores, matches, *_), *_ = found
+    in_order = ("topic", F.desc("stance"))
+    if found.earlier is not None or settings.compare_by or settings.track2:
+        summary = store("summary", summary)
+    if found.earlier is not None:
+        changes = changed_points(summary, found.earlier)
+        outputs.add_csv("changes.csv", changes.orderBy(*in_order, F.desc("count"), "key_point_id"))
+        summary = with_earlier_sources(summary, found.earlier)
     if settings.compare_by:
-        outputs.add_csv("comparison.csv", compare(summary, found.arguments, found.matches))
-    if run.command == "match" or settings.track2:
-        outputs.add_predictions(found.scores)
+        comparison = compare(summary, arguments, matches)
+        outputs.add_csv("comparison.csv", comparison.orderBy(*in_order, "rank", "subset"))
     if settings.track2:
-        outputs.add_track2_key_points(summary)
-    for kind, table in run.model_outputs.items():
-        run.folder.add_table(f"{CACHE}/{kind}", table)
+        side = F.expr("case stance when 'pro' then 1 when 'con' then -1 else 0 end").alias("stance")
+        points = summary.orderBy(*in_order, "rank").select(
+            "key_point_id", "key_point", "topic", side
+        )
+        outputs.add_csv("key_points.csv", points)
+    if all_scores or settings.track2:
+        _add_predictions(scores, outputs)
+    groups = coverage(arguments, matches).join(summary, GROUP, "left").orderBy(*in_order, "rank")
+    counts = _add_summary(groups, outputs, settings.quotes)
+    if counts["non_answers"]:
+        log.warning(
+            f"{counts['non_answers']:,} of {counts['arguments']:,} arguments are non-answers, such "
+            'as "n/a". They are counted apart, left out of the shares, and marked in unmatched/.'
+        )
+    named = {name: counts[name] for name in ("stances_inferred", "non_answers", "key_points")}
+    return {"arguments_matched": counts["matched"], **named} | _add_arguments(found, outputs)
 
 
-def _with_earlier_sources(summary: pd.DataFrame, earlier: pd.DataFrame) -> pd.DataFrame:
-    sources = {tuple(row[:3]): row[3] for row in earlier[[*POINT, "source_arg_id"]].to_numpy()}
-    rows = summary[[*POINT, "source_arg_id"]].to_numpy()
-    return summary.assign(source_arg_id=[row[3] or sources.get(tuple(row[:3])) for row in rows])
+def _add_summary(groups: DataFrame, outputs: Outputs, quotes: int) -> Counter[str]:
+    """`groups` has each key point with its group's coverage. Its rows only pass by, one by one."""
+    totals, unmasked = Counter[str](), list[pa.Table]()
+    with (
+        outputs.csv("coverage.csv", COVERAGE) as add_group,
+        outputs.csv("summary.csv", flat_columns(quotes)) as add_point,
+        outputs.json_array("summary.json") as add_record,
+    ):
+        rows = (row.asDict(recursive=True) for row in groups.toLocalIterator(True))
+        for _, own in groupby(rows, lambda row: (row["topic"], row["stance"])):
+            group = list(own)
+            add_group([group[0][name] for name in COVERAGE])
+            points = [{name: row[name] for name in SUMMARY} for row in group if row["rank"]]
+            totals.update({n: group[0][n] for n in COVERAGE if COVERAGE[n] == "long"})
+            totals.update(key_points=len(points))
+            unmasked += [pa.Table.from_pylist(points)] if outputs.redact else []
+            for point in points:
+                add_record(point)
+                add_point(flat_row(point, quotes))
+    if outputs.redact:
+        with outputs.folder.writing(UNMASKED_SUMMARY) as file:
+            pq.write_table(pa.concat_tables(unmasked, promote_options="default"), file)
+    return totals
+
+
+def _add_arguments(found: Findings, outputs: Outputs) -> dict[str, int]:
+    """What became of each row of the input."""
+    arguments, matches = found.arguments, found.scored.matches
+    outputs.folder.add_table("arguments", arguments.select(*KEPT_ARGUMENTS))
+    outputs.folder.add_table("matches", matches.select(*MATCHES))
+    stance = F.col("given_stance").alias("stance")
+    tables = {
+        "unmatched": arguments.join(matches, "arg_id", "anti").select(*UNMATCHED),
+        "rejects": found.rejects.select(*PLACE, "reason", "arg_id", "text", "topic", stance),
+    }
+    small = {n: own for n in tables if (own := outputs.add_table(n, tables[n])) is not None}
+    campaigns, *others = collect_together(found.campaigns, *small.values())
+    for name, rows in zip(small, others, strict=True):
+        rows.sort(key=lambda row: (row.file, row.line))
+        outputs.add_rows(f"{name}.csv", tables[name].columns, rows)
+    campaigns.sort(key=lambda row: (-row["count"], row.text_id))
+    outputs.add_rows("campaigns.csv", CAMPAIGNS, campaigns)
+    if campaigns:
+        log.warning(
+            f"Campaigns of near-identical texts: {len(campaigns):,}, listed in campaigns.csv. The "
+            f"largest has {campaigns[0]['count']:,} copies of {redact(campaigns[0].text)[:80]!r}. "
+            "--rank-by distinct counts each campaign once."
+        )
+    return {"campaigns": len(campaigns)}
+
+
+def _add_predictions(scores: DataFrame, outputs: Outputs) -> None:
+    pairs = scores.select("arg_id", "key_point_id", "score")
+    table, counts = outputs.folder.add_table("predictions", pairs)
+    if counts["rows"] > MAX_JSON_PAIRS:
+        log.warning(f"Over {MAX_JSON_PAIRS:,} pairs: predictions/ is written as Parquet only.")
+        return
+    predictions: dict[str, dict[str, float]] = {}
+    for arg_id, key_point_id, score in sorted(table.collect()):
+        predictions.setdefault(arg_id, {})[key_point_id] = score
+    outputs.folder.add_file("predictions.json", json.dumps(predictions, ensure_ascii=False) + "\n")

@@ -12,22 +12,23 @@ import pandas as pd
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from kpa_spark.config import Matching
+from kpa_spark.config import EVEN, Matching
 from kpa_spark.errors import InputError
-from kpa_spark.matching.blend import EVEN, Blend, log_odds, rivals
-from kpa_spark.matching.matcher import Matcher, within
+from kpa_spark.matching.blend import Blend, log_odds, runner_up
+from kpa_spark.matching.cascade import within
+from kpa_spark.matching.matcher import Matcher
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.roles import OPPOSING, Roles
 from kpa_spark.models.runtime.device import Device
 from kpa_spark.schema import GROUP
 from kpa_spark.training import augment
-from kpa_spark.training.granularity import coded_groups, fit_grains
+from kpa_spark.training.granularity import coded_groups, fit_granularities
 from kpa_spark.training.pairs import (
     UNDECIDED,
-    Rivals,
+    RunnerUp,
     among_top,
     encoder_signals,
-    with_rivals,
+    with_runner_up,
     with_signals,
 )
 
@@ -41,7 +42,7 @@ _ARGUMENTS_READ = 60
 # The share of a group's key points in its partial codebook.
 _PARTIAL = 0.6
 _FLOORS = (0.2, 0.3, 0.4, 0.45, 0.5)
-_SIGNALS = ["cosine", "rival", "point", "denial"]
+_SIGNALS = ["cosine", "runner_up", "point", "denial"]
 
 
 def calibrate_encoder(held_out: pd.DataFrame, encoder: Encoder, roles: Roles) -> dict[str, Any]:
@@ -49,19 +50,25 @@ def calibrate_encoder(held_out: pd.DataFrame, encoder: Encoder, roles: Roles) ->
     pairs = encoder_signals(_with_negations(held_out), encoder, roles)
     coded = pairs[~pairs["made"]]
     pruning = fit_blend(coded, ["cosine", "overlap"])
-    hopeless = _hopeless(coded, pruning)
-    pairs["kept"] = _kept(pairs, pruning, hopeless)
+    prune_below = _prune_below(coded, pruning)
+    pairs["kept"] = _kept(pairs, pruning, prune_below)
 
     def fitted(floor: float) -> tuple[float, float, Blend, pd.DataFrame]:
-        counted, alone = _codebooks(pairs, lambda cosines, _: rivals(cosines, floor))
+        counted, alone = _codebooks(pairs, lambda cosines, _: runner_up(cosines, floor))
         both = pd.concat([counted, alone], ignore_index=True)
         blend = fit_blend(both, _SIGNALS)
         return _log_loss(both, blend), floor, blend, counted
 
     _, floor, blend, counted = min(map(fitted, _FLOORS))
     scoring, groups = _scoring(counted, blend), list(coded_groups(held_out, encoder))
-    grains = fit_grains(groups, roles, blend.centred(scoring["threshold"]), floor)
-    return {"pruning": asdict(pruning), "hopeless": hopeless, "floor": floor, **grains, **scoring}
+    granularities = fit_granularities(groups, roles, blend.centred(scoring["threshold"]), floor)
+    return {
+        "pruning": asdict(pruning),
+        "prune_below": prune_below,
+        "floor": floor,
+        **granularities,
+        **scoring,
+    }
 
 
 def to_calibrate_on(held_out: pd.DataFrame, matcher: Matcher, device: Device) -> pd.DataFrame:
@@ -69,21 +76,21 @@ def to_calibrate_on(held_out: pd.DataFrame, matcher: Matcher, device: Device) ->
     arguments = held_out.drop_duplicates("arg_id").sample(frac=1, random_state=0)
     drawn = arguments.groupby(GROUP).head(_ARGUMENTS_READ)["arg_id"]
     pairs = with_signals(_with_negations(held_out[held_out["arg_id"].isin(drawn)]), matcher, device)
-    return pairs.assign(kept=_kept(pairs, matcher.pruning, matcher.hopeless))
+    return pairs.assign(kept=_kept(pairs, matcher.pruning, matcher.prune_below))
 
 
 def calibrate_cross_encoder(
     pairs: pd.DataFrame, matcher: Matcher, pairs_read: float, earlier: Blend | None = None
 ) -> dict[str, Any]:
     """The entries of a cross-encoder's `model.json`. `matcher` is its encoder's."""
-    counted, alone = _codebooks(pairs, matcher.rivals)
+    counted, alone = _codebooks(pairs, matcher.runner_up)
     read = pd.concat([counted, alone], ignore_index=True).query("kept")
     blend = fit_blend(read, [*_SIGNALS, "logit"], earlier)
-    unrivalled = fit_blend(alone.query("kept"), ["cosine", "denial", "logit"])
+    pairwise = fit_blend(alone.query("kept"), ["cosine", "denial", "logit"])
     scoring = _scoring(counted, blend)
     whole = counted[counted["source"].isin(pairs["source"])]
     band = _band(whole, matcher.cheap, blend.centred(scoring["threshold"]), pairs_read)
-    return {"unrivalled": asdict(unrivalled), "band": band, **scoring}
+    return {"pairwise": asdict(pairwise), "band": band, **scoring}
 
 
 def _with_negations(pairs: pd.DataFrame) -> pd.DataFrame:
@@ -92,7 +99,7 @@ def _with_negations(pairs: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([pairs.assign(made=False), made], ignore_index=True)
 
 
-def _codebooks(pairs: pd.DataFrame, rivals: Rivals) -> tuple[pd.DataFrame, pd.DataFrame]:
+def _codebooks(pairs: pd.DataFrame, runner_up: RunnerUp) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The groups with all and with some of their key points, and each pair as if it were alone.
 
     Coders' key points cover nearly all that is said. Those of a user or of a short summary do not,
@@ -102,10 +109,12 @@ def _codebooks(pairs: pd.DataFrame, rivals: Rivals) -> tuple[pd.DataFrame, pd.Da
     points = coded.drop_duplicates([*GROUP, "key_point_id"]).groupby(GROUP)
     drawn = points.sample(frac=_PARTIAL, random_state=0)[[*GROUP, "key_point_id"]]
     partial = coded.merge(drawn).assign(source=lambda rows: rows["source"] + sources)
-    counted = pd.concat([with_rivals(part, rivals) for part in (coded, partial)], ignore_index=True)
-    least = [rivals(np.ones((1, 1)), sided).item() for sided in (False, True)]
-    rival = np.where(pairs["stance"] == "", *least)
-    return counted, pairs.assign(source=pairs["source"] + 2 * sources, rival=rival)
+    counted = pd.concat(
+        [with_runner_up(part, runner_up) for part in (coded, partial)], ignore_index=True
+    )
+    least = [runner_up(np.ones((1, 1)), sided).item() for sided in (False, True)]
+    alone = np.where(pairs["stance"] == "", *least)
+    return counted, pairs.assign(source=pairs["source"] + 2 * sources, runner_up=alone)
 
 
 def _log_loss(pairs: pd.DataFrame, blend: Blend) -> float:
@@ -163,7 +172,7 @@ def fit_threshold(pairs: pd.DataFrame) -> float:
     return round(float(np.clip(table["score"].iloc[min(enough, len(table) - 1)], 0.05, 0.95)), 4)
 
 
-def _hopeless(pairs: pd.DataFrame, pruning: Blend) -> float:
+def _prune_below(pairs: pd.DataFrame, pruning: Blend) -> float:
     """The chance under which a sentence's further key points hold next to none of the matches."""
     further = among_top(pairs, pruning, Matching().top_k) & ~among_top(pairs, pruning, 1)
     chances = np.sort(pruning.probability(pairs[further & (pairs["label"] > 0.5)]))
@@ -171,9 +180,9 @@ def _hopeless(pairs: pd.DataFrame, pruning: Blend) -> float:
     return round(float(chances[lost]), 4) if lost < len(chances) else 0.01
 
 
-def _kept(pairs: pd.DataFrame, pruning: Blend, hopeless: float) -> pd.Series:
+def _kept(pairs: pd.DataFrame, pruning: Blend, prune_below: float) -> pd.Series:
     """Whether a run's pruning keeps each pair."""
-    likely = among_top(pairs, pruning, 1) | (pruning.probability(pairs) >= hopeless)
+    likely = among_top(pairs, pruning, 1) | (pruning.probability(pairs) >= prune_below)
     return likely & among_top(pairs, pruning, Matching().top_k) & (pairs["found_role"] != OPPOSING)
 
 

@@ -9,9 +9,9 @@ from torch.nn.functional import binary_cross_entropy_with_logits, mse_loss
 from transformers import AutoConfig
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.cross_encoder import CLASSIFIER, ONE_LOGIT, CrossEncoder
+from kpa_spark.models.cross_encoder import CrossEncoder
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.network import load_base, load_tokenizer
+from kpa_spark.models.network import CLASSIFIER, ONE_LOGIT, load_base, load_tokenizer
 from kpa_spark.models.runtime.batching import pad
 from kpa_spark.models.runtime.hub import fetch_base
 from kpa_spark.training.loop import Training

@@ -43,7 +43,7 @@ class _Step(NamedTuple):
     roles: list[int]
 
 
-def train_encoder(pairs: pd.DataFrame, lessons: pd.DataFrame, training: Training) -> None:
+def train_encoder(pairs: pd.DataFrame, teacher_pairs: pd.DataFrame, training: Training) -> None:
     recipe = training.recipe
     taught, held_out = hold_out(pairs)
     model = load_base(recipe.base, "AutoModel", **training.dropout)
@@ -58,7 +58,9 @@ def train_encoder(pairs: pd.DataFrame, lessons: pd.DataFrame, training: Training
     if start:
         load_changes(model, start)
 
-    steps = _steps(pd.concat([taught, _completed(lessons)]) if len(lessons) else taught, recipe)
+    steps = _steps(
+        pd.concat([taught, _completed(teacher_pairs)]) if len(teacher_pairs) else taught, recipe
+    )
     training.optimise(model, steps, lambda step: _loss(encoder, step))
     log.info("calibrate")
     weight = getattr(model, ROLES_HEAD, None)
@@ -68,11 +70,11 @@ def train_encoder(pairs: pd.DataFrame, lessons: pd.DataFrame, training: Training
     training.finish(model, **fitted)
 
 
-def _completed(lessons: pd.DataFrame) -> pd.DataFrame:
+def _completed(teacher_pairs: pd.DataFrame) -> pd.DataFrame:
     """A pair that was too far apart to be put to the teacher is taken as no match."""
-    texts = lessons[[*GROUP, "text"]].drop_duplicates()
-    points = lessons[[*GROUP, "key_point", "reworded"]].drop_duplicates()
-    return texts.merge(points, on=GROUP).merge(lessons, how="left").fillna({"label": 0})
+    texts = teacher_pairs[[*GROUP, "text"]].drop_duplicates()
+    points = teacher_pairs[[*GROUP, "key_point", "reworded"]].drop_duplicates()
+    return texts.merge(points, on=GROUP).merge(teacher_pairs, how="left").fillna({"label": 0})
 
 
 def _steps(pairs: pd.DataFrame, recipe: Recipe) -> list[_Step]:

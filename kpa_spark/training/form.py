@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from kpa_spark.matching.local import Judge
+from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.matching.matcher import encoder_matcher
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import ModelFolder
@@ -53,24 +53,26 @@ def _fit_worth(held_out: pd.DataFrame, namer: Namer, folder: ModelFolder, device
     """The worth at which the sentences of a coded key point get the name most like the coders'."""
     encoder, totals = Encoder.load(folder, device), np.zeros(len(_WORTHS))
     for group in coded_groups(held_out, encoder):
-        judge = Judge(group.topic, True, encoder_matcher(folder), encoder, None)
+        matcher = GroupMatcher(group.topic, True, encoder_matcher(folder), encoder, None)
         clusters = [np.flatnonzero(column) for column in group.makes.T]
         points = group.points[["key_point", "reworded"]].to_numpy()
         for members, wordings in zip(clusters, points, strict=True):
-            if len(members) > 2 and (found := namer.candidates([members], group.sample, judge)[0]):
+            if len(members) > 2 and (
+                found := namer.candidates([members], group.sample, matcher)[0]
+            ):
                 names = (max(found, key=replace(namer, worth=worth).merit) for worth in _WORTHS)
-                totals += [_likeness(name.wording, list(wordings), judge) for name in names]
+                totals += [_likeness(name.wording, list(wordings), matcher) for name in names]
     # Of the worths that do as well as the best, that which gives the plainest wordings.
     return _WORTHS[np.flatnonzero(totals >= totals.max() - _NOISE * abs(totals.max()))[-1]]
 
 
-def _likeness(name: str, wordings: list[str], judge: Judge) -> float:
+def _likeness(name: str, wordings: list[str], matcher: GroupMatcher) -> float:
     """In meaning and in words. The words count against a name that is right but rambles."""
     own = stems(name)
     shared = max(
         2 * len(own & other) / max(1, len(own) + len(other)) for other in map(stems, wordings)
     )
-    return float((judge.vectors(wordings) @ judge.vectors([name])[0]).max()) + shared
+    return float((matcher.vectors(wordings) @ matcher.vectors([name])[0]).max()) + shared
 
 
 def _non_answers(texts: pd.DataFrame, points: list[str], rng: random.Random) -> list[Example]:

@@ -8,14 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from kpa_spark.config import Selection
+from kpa_spark.config import EVEN, Selection
 from kpa_spark.evaluation.coded import summary_figures
-from kpa_spark.matching.blend import EVEN, Blend, rivals
+from kpa_spark.matching.blend import Blend, runner_up
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.roles import OPPOSING, POINT, Roles
+from kpa_spark.models.vectors import point_vector
 from kpa_spark.schema import GROUP
 from kpa_spark.selection.choose import least_points
-from kpa_spark.selection.clusters import Grain, Sample, cluster, examples_of, point_vector
+from kpa_spark.selection.clusters import Granularity, Sample, cluster, examples_of
 
 _COSINES = (0.25, 0.3, 0.35, 0.4, 0.45, 0.55)
 _SAMES = (0.55, 0.6, 0.65, 0.75)
@@ -54,18 +55,18 @@ def coded_groups(pairs: pd.DataFrame, encoder: Encoder) -> Iterator[CodedGroup]:
             yield CodedGroup(source, str(topic), sample, points.reset_index(), grid.to_numpy())
 
 
-def fit_grains(
+def fit_granularities(
     groups: list[CodedGroup], roles: Roles, blend: Blend, floor: float
 ) -> dict[str, Any]:
-    """`grains` and `reach`, for `model.json`. `blend` is on the scale of scores."""
-    keys = ["reach", "grain"]
+    """`granularities` and `reach`, for `model.json`. `blend` is on the scale of scores."""
+    keys = ["reach", "granularity"]
     tried = pd.DataFrame(row for group in groups for row in _trials(group, roles, blend, floor))
     means = tried.groupby([*keys, "source"], sort=False).mean().groupby(keys, sort=False).mean()
     means = means.sort_values("summary_f1", ascending=False, kind="stable").reset_index()
     # Of the settings that are as good as the best, that with the shortest and surest summaries.
     good = means[means["summary_f1"] >= means["summary_f1"][0] - _NOISE]
-    shortest = good["grain"][good["points_per_true_point"].idxmin()]
-    normal = good["precision"][good["grain"] == shortest].idxmax()
+    shortest = good["granularity"][good["points_per_true_point"].idxmin()]
+    normal = good["precision"][good["granularity"] == shortest].idxmax()
     reach = means["reach"][normal]
     ranked = means[means["reach"] == reach]
     size = ranked["points_per_true_point"] / ranked["points_per_true_point"][normal]
@@ -74,8 +75,8 @@ def fit_grains(
         "normal": normal,
         "fine": (size >= min(_FINE, size.max())).idxmax(),
     }
-    grains = {name: asdict(ranked["grain"][at]) for name, at in best.items()}
-    return {"grains": grains, "reach": float(reach)}
+    granularities = {name: asdict(ranked["granularity"][at]) for name, at in best.items()}
+    return {"granularities": granularities, "reach": float(reach)}
 
 
 def _trials(
@@ -86,22 +87,26 @@ def _trials(
     found, point = roles.of(everything), roles.point(everything)
     sample, true = group.sample.part(np.flatnonzero(found == POINT)), group.by_argument(group.makes)
     for cosine, same in product(_COSINES, _SAMES):
-        joined = Grain(cosine, same, 0)
+        joined = Granularity(cosine, same, 0)
         clusters = cluster(sample, np.arange(len(sample.sentences)), joined)
         clusters = clusters[:least] + [own for own in clusters[least:] if sample.writers(own) > 1]
         examples = [sample.vectors[examples_of(own, sample)] for own in clusters]
         vectors = [point_vector(own[0], own, 1) for own in examples]
         cosines = everything @ np.reshape(vectors, (-1, everything.shape[1])).T
         for support, reach in product(_SUPPORTS, _REACHES):
-            grain = replace(joined, support=support)
+            granularity = replace(joined, support=support)
             kept = [
-                at for at, own in enumerate(clusters) if at < least or grain.supports(own, sample)
+                at
+                for at, own in enumerate(clusters)
+                if at < least or granularity.supports(own, sample)
             ]
             own = reach * cosines[:, kept]
             scores = blend.probability(
-                {"cosine": own, "rival": rivals(own, floor), "point": point, "denial": 0}
+                {"cosine": own, "runner_up": runner_up(own, floor), "point": point, "denial": 0}
             )
             made = group.by_argument((scores >= EVEN) & (found != OPPOSING)[:, None])
-            yield {"source": group.source, "grain": grain, "reach": reach} | summary_figures(
-                true, made
-            )
+            yield {
+                "source": group.source,
+                "granularity": granularity,
+                "reach": reach,
+            } | summary_figures(true, made)

@@ -7,8 +7,9 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from kpa_spark.matching.blend import EVEN, Blend
-from kpa_spark.matching.matcher import Matcher, encoder_matcher
+from kpa_spark.config import EVEN
+from kpa_spark.matching.blend import Blend
+from kpa_spark.matching.matcher import Matcher, encoder_matcher, stored_blend
 from kpa_spark.models.folder import ModelFolder, open_model
 from kpa_spark.training import augment
 from kpa_spark.training.calibration import calibrate_cross_encoder, to_calibrate_on
@@ -28,11 +29,11 @@ _OWN_OUTPUT = {"regression": Blend(-2, {"logit": 4}), "cross-entropy": Blend(0, 
 
 
 def train_matcher(
-    pairs: pd.DataFrame, lessons: pd.DataFrame, encoder: ModelFolder, training: Training
+    pairs: pd.DataFrame, teacher_pairs: pd.DataFrame, encoder: ModelFolder, training: Training
 ) -> None:
     recipe, matcher = training.recipe, encoder_matcher(encoder)
     taught, held_out = hold_out(pairs) if recipe.calibrate else (pairs, pairs[:0])
-    examples = _as_examples(pd.concat([_chosen(taught, matcher, training), lessons]), recipe)
+    examples = _as_examples(pd.concat([_chosen(taught, matcher, training), teacher_pairs]), recipe)
     log.info(f"{len(examples):,} examples, and {len(held_out):,} pairs held out")
     scorer = fit(examples, training, _MATCH_AS_ENTAILMENT)
 
@@ -43,7 +44,7 @@ def train_matcher(
         read = held_out[held_out["kept"]]
         with training.precision():
             logits = scorer.score(list(read["text"]), prompts(read, recipe.with_topic))
-        earlier = open_model(recipe.start, recipe.kind).blend() if recipe.start else None
+        earlier = stored_blend(open_model(recipe.start, recipe.kind)) if recipe.start else None
         held_out = held_out.assign(logit=pd.Series(logits, read.index))
         fitted = calibrate_cross_encoder(held_out, matcher, recipe.pairs_read, earlier)
     # The blend only holds for the encoder that it was fitted with, so that one travels along.
@@ -55,23 +56,25 @@ def train_matcher(
 def _chosen(pairs: pd.DataFrame, matcher: Matcher, training: Training) -> pd.DataFrame:
     """The pairs to learn from: all matches, and the non-matches that are hard to tell from them."""
     recipe = training.recipe
-    foils = augment.other_side(pairs, recipe.foils, recipe.seed)
+    negatives = augment.other_side(pairs, recipe.foils, recipe.seed)
     made = [augment.negations(pairs, recipe.seed), augment.opposites(recipe.seed)] * recipe.augment
-    if recipe.closest or recipe.most_pairs or len(foils):
-        both = pd.concat([pairs.assign(foil=False), foils.assign(foil=True)], ignore_index=True)
+    if recipe.closest or recipe.most_pairs or len(negatives):
+        both = pd.concat(
+            [pairs.assign(other_side=False), negatives.assign(other_side=True)], ignore_index=True
+        )
         both = with_signals(both, matcher, training.device)
-        foils, pairs = both[both["foil"]], both[~both["foil"]]
-        foils = foils[among_top(foils, matcher.pruning, 1)]
+        negatives, pairs = both[both["other_side"]], both[~both["other_side"]]
+        negatives = negatives[among_top(negatives, matcher.pruning, 1)]
     if recipe.closest:
         pairs = pairs[among_top(pairs, matcher.pruning, recipe.closest) | (pairs["label"] == 1)]
     if recipe.undecided == "skip":
         pairs = pairs.dropna(subset="label")
     copies = [pairs[pairs["label"] == 1]] * (recipe.match_copies - 1)
-    chosen = pd.concat([pairs, *copies, foils, *made], ignore_index=True)
+    chosen = pd.concat([pairs, *copies, negatives, *made], ignore_index=True)
     if not 0 < recipe.most_pairs < len(chosen):
         return chosen
     # A non-match that pruning would drop teaches little.
-    hardness = np.nan_to_num(matcher.pruning.probability(chosen) / matcher.hopeless, nan=1)
+    hardness = np.nan_to_num(matcher.pruning.probability(chosen) / matcher.prune_below, nan=1)
     worth = np.where(chosen["label"] == 0, hardness.clip(1e-3, 1), 1)
     keys = np.random.default_rng(recipe.seed).exponential(size=len(chosen)) / worth
     return chosen.iloc[np.argsort(keys)[: recipe.most_pairs]]

@@ -22,8 +22,8 @@ from kpa_spark.schema import GROUP
 
 log = logging.getLogger(__name__)
 
-# As `Matcher.rivals`.
-Rivals = Callable[[np.ndarray, bool], np.ndarray]
+# As `Matcher.runner_up`.
+RunnerUp = Callable[[np.ndarray, bool], np.ndarray]
 
 # Annotators disagreed on an undecided pair, so it is worth part of a match.
 UNDECIDED = 0.35
@@ -71,7 +71,7 @@ def with_signals(pairs: pd.DataFrame, matcher: Matcher, device: Device) -> pd.Da
         )
         for sided, rows in pairs.groupby(pairs["stance"] != "")
     )
-    return with_rivals(pd.concat(parts), matcher.rivals)
+    return with_runner_up(pd.concat(parts), matcher.runner_up)
 
 
 def encoder_signals(pairs: pd.DataFrame, encoder: Encoder, roles: Roles) -> pd.DataFrame:
@@ -88,14 +88,14 @@ def encoder_signals(pairs: pd.DataFrame, encoder: Encoder, roles: Roles) -> pd.D
     return pd.concat(parts)
 
 
-def with_rivals(pairs: pd.DataFrame, rivals: Rivals) -> pd.DataFrame:
+def with_runner_up(pairs: pd.DataFrame, runner_up: RunnerUp) -> pd.DataFrame:
     """Add `rival`, from each text's cosines with the key points that it is paired with."""
     parts = []
     for (_, stance), rows in pairs.groupby(GROUP):
         row, column = (pd.factorize(rows[name])[0] for name in ("text", "key_point"))
         cosines = np.zeros((row.max() + 1, column.max() + 1))
         cosines[row, column] = rows["cosine"]
-        parts.append(rows.assign(rival=rivals(cosines, bool(stance))[row, column]))
+        parts.append(rows.assign(runner_up=runner_up(cosines, bool(stance))[row, column]))
     return pd.concat(parts)
 
 

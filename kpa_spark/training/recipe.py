@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from kpa_spark.config import read_toml
 from kpa_spark.errors import InputError
-from kpa_spark.warrants.scorer import WORD_ENCODERS
+from kpa_spark.models.folder import WORD_ENCODERS
 
 _SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 

@@ -12,8 +12,8 @@ from kpa_spark.matching.matcher import Matcher
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.prepare.text.splitting import split
 from kpa_spark.schema import GROUP
+from kpa_spark.spark.tables import to_pandas
 from kpa_spark.spark.worker import Worker
-from kpa_spark.summary.rank import to_pandas
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
 from kpa_spark.training.pairs import among_top, hold_out, prompts, with_signals
 

@@ -1,98 +1,114 @@
 """Give each key point its best warrant, from the user's candidates or from the arguments."""
 
 import logging
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
+from kpa_spark.config import Settings
+from kpa_spark.inputs.reader import Table
 from kpa_spark.models.folder import ModelFolder, open_model
 from kpa_spark.models.form import CLAIM
 from kpa_spark.prepare.text.claims import held_claim
+from kpa_spark.runs.fingerprint import digest
 from kpa_spark.runs.store import Store
-from kpa_spark.schema import GROUP, POINT
+from kpa_spark.schema import GROUP, POINT, SUMMARY
 from kpa_spark.spark.partitions import first_rows, spread
 from kpa_spark.spark.tables import small_table
 from kpa_spark.spark.worker import Worker
-from kpa_spark.summary.rank import to_pandas
 from kpa_spark.warrants.candidates import shortlist
 from kpa_spark.warrants.principles import JUDGEMENT, principles
 from kpa_spark.warrants.score import TRIPLE, score_triples
-from kpa_spark.warrants.scorer import describe_scorer
+from kpa_spark.warrants.scorer import describe_scorer, open_scorer
+from kpa_spark.warrants.tables import read_candidates
 
 log = logging.getLogger(__name__)
 
-# A key point has an id, a sentence to mine its argument's, and a user's candidate neither.
-_TEXT = "topic string, stance string, key_point_id string, arg_id string, text string"
 _SHORTLISTED = [*POINT, *TRIPLE, "warrant_arg_id"]
 _SENTENCES_MINED = 3000
-_ROWS_PER_GROUP = 500
+_ROWS_PER_POINT = 100
 _LEAST_SCORE = 0.5
 
 
 @dataclass(frozen=True)
 class WarrantFinder:
+    """Where a summary's warrants come from, and what scores them."""
+
     # The topic, stance and text of the user's candidates.
     offered: Sequence[tuple[str, str, str]]
     mine: bool
     scorer: ModelFolder
-    form: ModelFolder
-    worker: Worker
+
+    @classmethod
+    def read(
+        cls, spark: SparkSession, table: Table | None, settings: Settings, topics: list[str]
+    ) -> Self | None:
+        """None unless warrants are given in `table`, or are to be mined."""
+        if table is None and not settings.warrants.mine_warrants:
+            return None
+        offered = [] if table is None else read_candidates(spark, table, settings.input, topics)
+        scorer = open_scorer(settings.warrants.warrant_model)
+        return cls(offered, settings.warrants.mine_warrants, scorer)
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """For the run's fingerprint."""
+        return {"warrants": digest([self.offered, _encoder().fingerprint])}
 
     def add_to(
-        self, summary: pd.DataFrame, sentences: DataFrame, store: Store
-    ) -> tuple[pd.DataFrame, dict[str, int]]:
-        """The summary with the warrant columns, and counts for the manifest."""
-        points = summary[(summary["topic"] != "") & (summary["stance"] != "")]
-        if len(points) < len(summary):
+        self,
+        summary: DataFrame,
+        sentences: DataFrame,
+        form: ModelFolder,
+        worker: Worker,
+        store: Store,
+    ) -> tuple[DataFrame, dict[str, int]]:
+        """The summary with its warrant columns filled, and counts for the manifest."""
+        has_claim = (F.col("topic") != "") & (F.col("stance") != "")
+        summary, seen = store.counted("summary", summary, without=F.count_if(~has_claim))
+        if seen["without"]:
             log.warning(
-                f"{len(summary) - len(points):,} key points get no warrant: without a topic and a "
+                f"{seen['without']:,} key points get no warrant: without a topic and a "
                 "side they have no claim. Give those, or pass a claim as --topic."
             )
-        kept = store("shortlist", self._shortlisted(points, sentences))
-        scores, counts = score_triples(kept, self.scorer, self.worker, store)
-        scored = to_pandas(kept.join(scores, TRIPLE, "inner"))
+        texts = self._texts(summary.where(has_claim), sentences)
+        grouped = spread(texts, seen["rows"] * _ROWS_PER_POINT, *GROUP).groupBy(*GROUP)
+        schema = ", ".join(f"{name} string" for name in _SHORTLISTED)
+        kept = store("kept", grouped.applyInPandas(lambda g: _of_group(g, form, worker), schema))
+        scores, counts = score_triples(kept, self.scorer, worker, store)
         # SECOVARC's scores only say which of two is the better, so it can turn none down.
-        if self.scorer.kind != "secovarc":
-            scored = scored[scored["score"] >= _LEAST_SCORE]
-        best = (
-            scored.sort_values(["score", "warrant"], ascending=[False, True]).groupby(POINT).head(1)
-        )
-        best = best.assign(warrant_score=best["score"], warrant_scorer=describe_scorer(self.scorer))
-        added = ["warrant", "warrant_score", "warrant_arg_id", "warrant_scorer"]
-        summary = summary.merge(best[[*POINT, *added]], on=POINT, how="left")
-        summary[added] = summary[added].astype(object).where(summary[added].notna(), None)
-        return summary, {"warrants_scored": counts["warrants_scored"], "warrants_found": len(best)}
+        least = 0 if self.scorer.kind == "secovarc" else _LEAST_SCORE
+        place = F.row_number().over(Window.partitionBy(*POINT).orderBy(F.desc("score"), "warrant"))
+        scored = kept.join(scores, TRIPLE, "inner").where(F.col("score") >= least)
+        named = {
+            "warrant_score": F.col("score"),
+            "warrant_scorer": F.lit(describe_scorer(self.scorer)),
+        }
+        best = scored.withColumns({"place": place, **named}).where("place = 1")
+        best, found = store.counted("best", best)
+        summary = summary.drop("warrant", "warrant_arg_id", *named).join(best, POINT, "left")
+        counts = {"warrants_scored": counts["warrants_scored"], "warrants_found": found["rows"]}
+        return summary.select(*SUMMARY), counts
 
-    def _shortlisted(self, points: pd.DataFrame, sentences: DataFrame) -> DataFrame:
-        groups = set(zip(points["topic"], points["stance"], strict=True))
-        rows = [(*point, None, text) for *point, text in points[[*POINT, "key_point"]].to_numpy()]
-        texts = small_table(sentences.sparkSession, rows + self._given(groups), _TEXT)
-        if self.mine:
-            texts = texts.unionByName(_judging(sentences), allowMissingColumns=True)
-        # Not `self`, with which the user's candidates would travel to every task.
-        form, worker = self.form, self.worker
-        grouped = spread(texts, len(groups) * _ROWS_PER_GROUP, *GROUP).groupBy(*GROUP)
-        return grouped.applyInPandas(
-            lambda group: _of_group(group, form, worker),
-            ", ".join(f"{name} string" for name in _SHORTLISTED),
-        )
-
-    def _given(self, groups: set[tuple[str, str]]) -> list[tuple[str, str, None, None, str]]:
-        by_group = defaultdict(list)
-        for topic, stance, text in self.offered:
-            by_group[topic, stance].append(text)
-        return [
-            (topic, stance, None, None, text)
-            for topic, stance in groups
-            for group in ((topic, stance), (topic, ""), ("", stance), ("", ""))
-            for text in by_group[group]
-        ]
+    def _texts(self, points: DataFrame, sentences: DataFrame) -> DataFrame:
+        """A key point has its id, a sentence to mine its argument's, and a candidate neither."""
+        schema = "topic string, stance string, text string"
+        offered, groups = small_table(points.sparkSession, self.offered, schema), points[GROUP]
+        # An empty topic or stance stands for all.
+        for name in GROUP:
+            offered = offered.withColumnRenamed(name, f"for_{name}")
+            groups = groups.withColumn(f"for_{name}", F.explode(F.array(name, F.lit(""))))
+        given = groups.distinct().join(offered, ["for_topic", "for_stance"], "inner")
+        texts = points.select(*POINT, F.col("key_point").alias("text"))
+        for more in (given[[*GROUP, "text"]], _judging(sentences.where(F.lit(self.mine)))):
+            texts = texts.unionByName(more, allowMissingColumns=True)
+        return texts
 
 
 def _judging(sentences: DataFrame) -> DataFrame:

@@ -1,21 +1,20 @@
 """Score warrants, and choose or rank among those of one claim and reason."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import pandas as pd
-from pyspark import Accumulator
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
-from kpa_spark.matching.score import probability
 from kpa_spark.models.folder import ModelFolder
+from kpa_spark.runs.chunks import apply_model
 from kpa_spark.runs.store import Store
-from kpa_spark.spark.partitions import apply_model
-from kpa_spark.spark.worker import Worker, pack, unpack
+from kpa_spark.schema import PLACE
+from kpa_spark.spark.worker import Worker, model_udf, pack, unpack
 from kpa_spark.warrants.scorer import premise
 
 TRIPLE = ["claim", "reason", "warrant"]
-_PLACE = ["file", "line"]
 
 
 def triples_of(rows: DataFrame) -> DataFrame:
@@ -28,10 +27,18 @@ def score_triples(
     triples: DataFrame, model: ModelFolder, worker: Worker, store: Store
 ) -> tuple[DataFrame, dict[str, int]]:
     """Each distinct claim, reason and warrant with its `score`, and counts of the models' work."""
-    distinct = store("triples", triples.select(*TRIPLE).distinct())
-    read = _by_secovarc if model.kind == "secovarc" else _by_cross_encoder
-    logits, counts = read(distinct, model, worker, store)
-    return logits.select(*TRIPLE, probability(F.col("logit")).alias("score")), counts
+    distinct, counts = store.counted("triples", triples.select(*TRIPLE).distinct())
+    count, size = counts["rows"], worker.chunk_rows("cross-encoder")
+    if model.kind == "secovarc":
+        logits, encoded = _by_secovarc(distinct, count, model, worker, store)
+        counts = {"sentences_encoded": encoded, "warrants_scored": count}
+    else:
+        keyed = distinct.withColumn("key", F.xxhash64(*TRIPLE))
+        logit = worker.logits(model, _premise(), "claim")
+        logits, _ = apply_model("warrants", keyed, count, "key", logit, store, size)
+        counts = {"warrants_scored": count}
+    score = F.round(1 / (1 + F.exp(-F.col("logit"))), 6)
+    return logits.select(*TRIPLE, score.alias("score")), counts
 
 
 def choose(rows: DataFrame, scores: DataFrame) -> DataFrame:
@@ -42,7 +49,7 @@ def choose(rows: DataFrame, scores: DataFrame) -> DataFrame:
     choice = (F.col("score1") > F.col("score0")).cast("int").alias("choice")
     label = F.col("label").cast("int").alias("label")
     texts = ["claim", "reason", "warrant0", "warrant1"]
-    return rows.select("id", choice, "score0", "score1", label, *texts, *_PLACE)
+    return rows.select("id", choice, "score0", "score1", label, *texts, *PLACE)
 
 
 def count_choices(choices: DataFrame) -> dict[str, int]:
@@ -59,45 +66,39 @@ def rank_warrants(rows: DataFrame, scores: DataFrame) -> DataFrame:
     best_first = Window.partitionBy("claim", "reason").orderBy(F.desc("score"), "warrant")
     ranked = scores.join(rows, TRIPLE, "inner")
     rank = F.dense_rank().over(best_first).alias("rank")
-    return ranked.select("id", *TRIPLE, "score", rank, *_PLACE)
+    return ranked.select("id", *TRIPLE, "score", rank, *PLACE)
 
 
 def _by_secovarc(
-    triples: DataFrame, model: ModelFolder, worker: Worker, store: Store
-) -> tuple[DataFrame, dict[str, int]]:
+    triples: DataFrame, count: int, model: ModelFolder, worker: Worker, store: Store
+) -> tuple[DataFrame, int]:
     """The encoder reads each distinct sentence once. The layers above it cost next to nothing."""
 
-    def vector(calls: Accumulator) -> Column:
-        def encode(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
-            for texts in batches:
-                calls.add(len(texts))
-                yield pd.Series(pack(worker.secovarc(model).encode(list(texts))))
-
-        udf = F.pandas_udf(encode, "binary").asNondeterministic()  # type: ignore[call-overload]
-        return udf("text").alias("vector")
+    def encode(batches: Iterator[pd.Series]) -> Iterator[pd.Series]:
+        for texts in batches:
+            yield pd.Series(pack(load_scorer(worker, model).encode(list(texts))))
 
     def judge(batches: Iterator[tuple[pd.Series, pd.Series, pd.Series]]) -> Iterator[pd.Series]:
         for columns in batches:
-            yield pd.Series(worker.secovarc(model).judge(*map(unpack, columns)))
+            yield pd.Series(load_scorer(worker, model).judge(*map(unpack, columns)))
 
-    logit = F.pandas_udf(judge, "float").asNondeterministic()  # type: ignore[call-overload]
-    sentences = triples.select(F.explode(F.array(*TRIPLE)).alias("text")).distinct()
-    size = worker.chunk_rows("cross-encoder")
-    vectors, encoded = apply_model("sentences", sentences, "text", vector, store, size)
+    texts = triples.select(F.explode(F.array(*TRIPLE)).alias("text")).distinct()
+    vector, size = model_udf(encode, "binary")("text"), worker.chunk_rows("cross-encoder")
+    vectors, read = apply_model(
+        "sentences", texts, 3 * count, "text", vector.alias("v"), store, size
+    )
     for role in TRIPLE:
         triples = triples.join(vectors.toDF(role, f"{role}_vector"), role, "inner")
-    of_vectors = logit(*(f"{role}_vector" for role in TRIPLE)).alias("logit")
-    logits = store("logits", triples.select(*TRIPLE, of_vectors))
-    return logits, {"sentences_encoded": encoded, "warrants_scored": logits.count()}
+    logit = model_udf(judge, "float")(*(f"{role}_vector" for role in TRIPLE))
+    return store("logits", triples.select(*TRIPLE, logit.alias("logit"))), read
 
 
-def _by_cross_encoder(
-    triples: DataFrame, model: ModelFolder, worker: Worker, store: Store
-) -> tuple[DataFrame, dict[str, int]]:
-    keyed = triples.withColumn("key", F.xxhash64(*TRIPLE))
-    logit, size = worker.logits(model, _premise(), "claim"), worker.chunk_rows("cross-encoder")
-    logits, scored = apply_model("warrants", keyed, "key", logit, store, size)
-    return logits, {"warrants_scored": scored}
+def load_scorer(worker: Worker, model: ModelFolder) -> Any:
+    """The loaded network of either kind of scorer."""
+    from kpa_spark.warrants.secovarc import Secovarc
+
+    is_secovarc = model.kind == "secovarc"
+    return worker.load(Secovarc.load, model) if is_secovarc else worker.cross_encoder(model)
 
 
 def _premise() -> Column:

@@ -1,24 +1,12 @@
 """The models that score warrants, named but not loaded."""
 
-from kpa_spark.models.folder import ModelFolder, open_model
-from kpa_spark.models.runtime.hub import fetch_base
-
-# SECOVARC's encoders that are no hub model. Their weights lie whole in the model's folder.
-WORD_ENCODERS = {
-    "cove": "GloVe and CoVe",
-    "bilstm": "a Bi-LSTM trained from scratch",
-    "bow": "mean word vectors",
-}
+from kpa_spark.models.folder import WORD_ENCODERS, ModelFolder, open_model
 
 
 def open_scorer(name: str) -> ModelFolder:
+    """The scorer that `--model` names: secovarc, roberta or a folder."""
     shipped = "warrant_roberta" if name == "roberta" else name
     return open_model(shipped, "secovarc", "warrant-cross-encoder")
-
-
-def fetch_model(folder: ModelFolder) -> None:
-    if folder.base not in WORD_ENCODERS:
-        fetch_base(folder.base)
 
 
 def describe_scorer(folder: ModelFolder) -> str:

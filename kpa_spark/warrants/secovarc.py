@@ -8,11 +8,10 @@ import torch
 from safetensors.torch import load_file
 
 from kpa_spark.errors import InputError
-from kpa_spark.models.folder import WEIGHTS_FILE, ModelFolder
+from kpa_spark.models.folder import WEIGHTS_FILE, WORD_ENCODERS, ModelFolder
 from kpa_spark.models.network import merge
 from kpa_spark.models.runtime.batching import length_batches, pad
 from kpa_spark.models.runtime.device import Device
-from kpa_spark.warrants.scorer import WORD_ENCODERS
 from kpa_spark.warrants.token_encoders import HubEncoder, WordEncoder
 
 _PROJECTED = 300

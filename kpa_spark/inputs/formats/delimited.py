@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import chain, islice
 
-from kpa_spark.inputs.columns import HEADER_SEARCH, Columns, fits, locate_all
+from kpa_spark.inputs.columns import HEADER_SEARCH, Columns, find_header, fits, locate_all
 from kpa_spark.inputs.formats.records import Record
 from kpa_spark.runs.cells import unguard
 
@@ -74,26 +74,23 @@ def _find_header(
     head: list[str], columns: Columns, where: str, delimiters: str
 ) -> tuple[int, str, list[str]]:
     """The lines up to the header's end, the delimiter and the header. Title rows may precede it."""
-    tried, widest = [], 0
-    for start in (number for number, line in enumerate(head) if line.strip()):
-        options = []
-        for delimiter in delimiters:
-            reader = csv.reader(head[start:], delimiter=delimiter, skipinitialspace=True)
-            try:
-                header = [name.strip() for name in next(reader)]
-            except csv.Error:
-                header = []
-            options.append((start + reader.line_num, delimiter, header))
-        options.sort(key=lambda option: -len(option[2]))
-        filled = sum(map(bool, options[0][2]))
-        # A title is short. Below a row that is as full, a cell that reads "text" is data.
-        if widest <= 2 or filled > widest:
-            for option in options:
-                if (len(option[2]) > 1 or option is options[0]) and fits(columns, option[2], where):
-                    return option
-        tried.append(options[0])
-        widest = max(widest, filled)
-    return next((option for option in tried if sum(map(bool, option[2])) > 1), tried[0])
+
+    def reading(start: int, delimiter: str) -> tuple[int, str, list[str]]:
+        reader = csv.reader(head[start:], delimiter=delimiter, skipinitialspace=True)
+        try:
+            header = [name.strip() for name in next(reader)]
+        except csv.Error:
+            header = []
+        return start + reader.line_num, delimiter, header
+
+    lines = [
+        sorted((reading(start, each) for each in delimiters), key=lambda option: -len(option[2]))
+        for start, line in enumerate(head)
+        if line.strip()
+    ]
+    if found := find_header(([option[2] for option in own] for own in lines), columns, where):
+        return lines[found[0]][found[1]]
+    return next((own[0] for own in lines if sum(map(bool, own[0][2])) > 1), lines[0][0])
 
 
 def _rows(

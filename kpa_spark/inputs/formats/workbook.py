@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from kpa_spark.errors import InputError
-from kpa_spark.inputs.columns import HEADER_SEARCH, Columns, fits, locate_all
+from kpa_spark.inputs.columns import HEADER_SEARCH, Columns, find_header, locate_all
 from kpa_spark.inputs.formats.records import Record, storable
 
 MAX_UNPACKED = 1_000_000_000
@@ -51,7 +51,8 @@ def _records(book: Any, columns: Columns, where: str, name: str | None) -> Itera
     if not sheets:
         raise InputError(f"{where} has no sheet {name!r}. Name one of: {book.sheetnames}.")
     heads = {sheet: list(islice(_rows(sheet), HEADER_SEARCH)) for sheet in sheets}
-    found = {sheet: row for sheet, head in heads.items() if (row := _header(head, columns, where))}
+    places = {s: find_header(([row[1]] for row in heads[s]), columns, where) for s in sheets}
+    found = {sheet: heads[sheet][place[0]] for sheet, place in places.items() if place}
     if len(found) > 1:
         titles = [sheet.title for sheet in found]
         raise InputError(
@@ -63,7 +64,7 @@ def _records(book: Any, columns: Columns, where: str, name: str | None) -> Itera
             widest = max(head, key=lambda row: sum(map(bool, row[1])))
             locate_all(columns, widest[1], where)
         return
-    [(sheet, (header_line, header))] = found.items()
+    [(sheet, (header_line, header, _))] = found.items()
     positions = locate_all(columns, header, where)
     for line, cells, faulty in _rows(sheet):
         if line <= header_line:
@@ -73,16 +74,6 @@ def _records(book: Any, columns: Columns, where: str, name: str | None) -> Itera
         else:
             cells += [""] * (len(header) - len(cells))
             yield Record(line, {role: cells[at] for role, at in positions.items()})
-
-
-def _header(head: list[Any], columns: Columns, where: str) -> tuple[int, list[str]] | None:
-    widest = 0
-    for line, cells, _ in head:
-        filled = sum(map(bool, cells))
-        if (widest <= 2 or filled > widest) and fits(columns, cells, where):
-            return line, cells
-        widest = max(widest, filled)
-    return None
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[str], set[int]]]:

@@ -6,7 +6,6 @@ import platform
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Literal
 
 import torch
 
@@ -17,8 +16,13 @@ from kpa_spark.errors import InputError
 class Device:
     name: str = "cpu"
     dtype: torch.dtype = torch.float32
-    # For the matcher's two models alone. The others run in `dtype`.
-    int8: Literal["no", "if it suits", "yes"] = "no"
+    # Matrix products in int8, and the rest in `dtype`.
+    int8: bool = False
+
+    @property
+    def precision(self) -> str:
+        """As the manifest names it."""
+        return "int8" if self.int8 else str(self.dtype).removeprefix("torch.")
 
     @property
     def token_budget(self) -> int:
@@ -33,10 +37,7 @@ def choose_device(gpu: str | None = None, precision: str = "auto") -> Device:
         for name in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
             os.environ.setdefault(name, "64")
         half = precision == "half" or (precision != "full" and bf16_is_fast())
-        dtype = torch.bfloat16 if half else torch.float32
-        if precision == "auto" and cpu_has_int8():
-            return Device("cpu", dtype, "if it suits")
-        return Device("cpu", dtype, "yes" if precision == "int8" else "no")
+        return Device("cpu", torch.bfloat16 if half else torch.float32)
     if precision == "int8":
         raise InputError("--precision int8 is for CPUs. Drop it, or pass --device cpu.")
     if not torch.cuda.is_available():
@@ -71,13 +72,13 @@ def bf16_is_fast() -> bool:
     return cpu_has_bf16() and (_cpu_has("amx_tile") or not _is_intel())
 
 
-def cpu_has_int8() -> bool:
-    """With AVX2, int8 products are somewhat faster than any other, and with VNNI far faster."""
-    return _cpu_has("avx2")
-
-
-def cpu_has_vnni() -> bool:
-    return _cpu_has("vnni")
+def suits_int8(kind: str, width: int, device: Device) -> bool:
+    """Whether int8 is worth its error, for an encoder or cross-encoder of this width."""
+    if kind == "encoder":
+        # Its products are small, so it gains only with VNNI, and only over fp32.
+        return device == Device() and _cpu_has("vnni")
+    # Narrower models gain little, and what wider ones lose has not been measured.
+    return device.name == "cpu" and _cpu_has("avx2") and width == 768
 
 
 def _cpu_has(feature: str) -> bool:

@@ -1,5 +1,6 @@
 """Base models: found in a folder, a bundle or the hub's cache, or downloaded."""
 
+import hashlib
 import logging
 import os
 import shutil
@@ -14,6 +15,32 @@ BUNDLE_VARIABLE = "KPA_MODELS"
 # Safetensors only: a pickled checkpoint can run code.
 _FILES = ["config.json", "model.safetensors", "tokenizer*.json", "special_tokens_map.json"]
 _NEEDED = ("config.json", "model.safetensors", "tokenizer.json")
+# The commits that the shipped models and recipes were trained on. A change to such a base would
+# silently spoil the weights that are added to it.
+PINNED = {
+    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    "FacebookAI/roberta-large-mnli": "2a8f12d27941090092df78e4ba6f0928eb5eac98",
+    "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    "cross-encoder/nli-deberta-v3-small": "fa2804872c3b4bd748f38c0185cc85775361e735",
+    "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
+}
+_REVISION_FILE = "revision"
+
+
+def revision_of(name: str) -> str | None:
+    """The hub's commit that is loaded for `name`, or for a plain folder a hash of its files."""
+    if (folder := local_base(name)) is None:
+        return PINNED.get(name)
+    if folder.parent.name == "snapshots":
+        return folder.name
+    if (noted := folder / _REVISION_FILE).is_file():
+        return noted.read_text(encoding="utf-8")
+    content = hashlib.sha256()
+    for file in _NEEDED:
+        with (_checked(folder, name) / file).open("rb") as stream:
+            hashlib.file_digest(stream, lambda: content)
+    return f"sha256:{content.hexdigest()[:16]}"
 
 
 def fetch_base(name: str) -> Path:
@@ -37,6 +64,7 @@ def fetch_base(name: str) -> Path:
 
 
 def local_base(name: str) -> Path | None:
+    """The base model's folder, if it needs no download."""
     bundle = os.environ.get(BUNDLE_VARIABLE)
     for folder in [Path(name), *([_in_bundle(name, Path(bundle))] if bundle else [])]:
         if folder.is_dir():
@@ -47,19 +75,21 @@ def local_base(name: str) -> Path | None:
     from huggingface_hub import try_to_load_from_cache
 
     try:
-        cached = [try_to_load_from_cache(name, file) for file in _NEEDED]
+        cached = [try_to_load_from_cache(name, file, revision=PINNED.get(name)) for file in _NEEDED]
     except ValueError:  # It is no name that a model could have.
         return None
     return Path(str(cached[0])).parent if all(isinstance(path, str) for path in cached) else None
 
 
 def add_to_bundle(name: str, bundle: Path) -> Path:
-    source, target = fetch_base(name), _in_bundle(name, bundle)
+    """Copy a base model into a folder that serves machines without a network."""
+    source, target, revision = fetch_base(name), _in_bundle(name, bundle), revision_of(name)
     try:
         target.mkdir(parents=True, exist_ok=True)
         for file in (file for pattern in _FILES for file in source.glob(pattern)):
             shutil.copyfile(file, unfinished := target / f"{file.name}.part")
             unfinished.replace(target / file.name)
+        (target / _REVISION_FILE).write_text(revision or "", encoding="utf-8")
     except OSError as error:
         raise InputError(f"Cannot write {target}: {error.strerror}. Name another --out.") from error
     return target
@@ -77,7 +107,11 @@ def _download(name: str) -> Path:
     handlers = theirs.handlers
     theirs.handlers = logging.getLogger("kpa_spark").handlers or handlers
     try:
-        return Path(huggingface_hub.snapshot_download(name, allow_patterns=_FILES))
+        return Path(
+            huggingface_hub.snapshot_download(
+                name, revision=PINNED.get(name), allow_patterns=_FILES
+            )
+        )
     finally:
         theirs.handlers = handlers
 

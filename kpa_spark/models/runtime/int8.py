@@ -8,8 +8,6 @@ from collections.abc import Callable
 import torch
 from torch.nn.functional import linear
 
-from kpa_spark.errors import InputError
-
 # Without VNNI, the sum of two products must fit 16 bits. So every CPU gives the same integers.
 _LARGEST_WEIGHT = 63
 _ZERO = 128
@@ -32,23 +30,21 @@ PROBE = [
 ]
 
 
+class NoInt8Error(Exception):
+    """The model cannot run in int8 on this machine, or would change too much."""
+
+
 @torch.inference_mode()
-def passes_the_gate(
+def quantise(
     probe: Callable[[], torch.Tensor], is_close: Callable[[torch.Tensor, torch.Tensor], object]
-) -> bool:
-    """`probe` runs a new network of `Int8Product`s on one batch."""
+) -> None:
+    """Turn a new network of `Int8Product`s to int8, and check it. `probe` runs it on one batch."""
     try:
         exact, rounded = probe(), probe()
-    except (AttributeError, RuntimeError):  # This build of torch has no such kernels.
-        return False
-    return bool(is_close(exact, rounded))
-
-
-def refusal(location: str) -> InputError:
-    return InputError(
-        f"{location} cannot run in int8, or its scores would change too much. "
-        "Pass another --precision."
-    )
+    except (AttributeError, RuntimeError) as error:  # This build of torch has no such kernels.
+        raise NoInt8Error from error
+    if not is_close(exact, rounded):
+        raise NoInt8Error
 
 
 class Int8Product:

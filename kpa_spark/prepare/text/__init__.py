@@ -1,0 +1,1 @@
+"""Plain functions on text: markup, sentences, words, stems and languages. No Spark, no torch."""

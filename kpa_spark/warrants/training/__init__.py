@@ -1,0 +1,1 @@
+"""Train the warrant scorers. In: ARCT's labelled choices. Out: a model folder."""

@@ -10,10 +10,10 @@ import pandas as pd
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from kpa_spark.models.folder import WORD_ENCODERS
 from kpa_spark.models.runtime.device import Device, keep_freed_memory
 from kpa_spark.training.recipe import SecovarcRecipe
 from kpa_spark.warrants.accuracy import accuracy, remembering, triples
-from kpa_spark.warrants.scorer import WORD_ENCODERS
 from kpa_spark.warrants.secovarc import Head, Secovarc
 from kpa_spark.warrants.token_encoders import HubEncoder, WordEncoder, split_words
 from kpa_spark.warrants.training.word_files import load_cove, read_glove

@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BIN, run
+from conftest import BIN, EXAMPLES, run
 from servers import free_ports, running, wait_for
 
 JOB = """
@@ -102,7 +102,7 @@ def test_a_nightly_job_runs_on_s3(endpoint, phones, tmp_path):
         "secret.key": "test",
     }
     flags = [part for k, v in s3a.items() for part in ("--conf", f"spark.hadoop.fs.s3a.{k}={v}")]
-    local = Path(__file__).parents[1] / "conf/local.properties"
+    local = EXAMPLES.parent / "conf/local.properties"
     (tmp_path / "job.py").write_text(JOB)
     submit = [
         BIN / "spark-submit",

@@ -10,7 +10,7 @@ from safetensors.numpy import load_file
 
 from kpa_spark.cli import main
 from kpa_spark.inputs.labels import read_labelled_pairs
-from kpa_spark.matching.matcher import open_matcher
+from kpa_spark.matching.matcher import open_matcher, stored_blend
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.roles import NO_POINT, POINT
 from kpa_spark.prepare.text.tokens import overlap, stems
@@ -181,8 +181,8 @@ def test_sentences_teach_roles_and_the_fitted_numbers_are_stored(kpa, coded, fla
     matcher = open_matcher(str(tmp_path))
     vectors = Worker().encoder(matcher.encoder).embed(["That is all from me.", "Phones distract."])
     assert list(matcher.roles.of(vectors)) == [NO_POINT, POINT]
-    assert matcher.cheap == matcher.encoder.blend().centred(matcher.encoder.spec["threshold"])
-    assert matcher.grains.keys() == {"coarse", "normal", "fine"}
+    assert matcher.cheap == stored_blend(matcher.encoder).centred(matcher.encoder.spec["threshold"])
+    assert matcher.granularities.keys() == {"coarse", "normal", "fine"}
 
 
 def test_a_sentence_with_an_unknown_key_point_is_refused(kpa, coded, tmp_path):

@@ -91,7 +91,7 @@ def texts(records):
 def arguments(spark, *paths, **options):
     given = Input(**options)
     rows = as_arguments(read_table(spark, list(map(str, paths)), argument_columns(given)), given)
-    return check_arguments(rows, given)[0].orderBy("line").collect()
+    return check_arguments(rows, Settings(input=given))[0].orderBy("line").collect()
 
 
 def test_64_variants_of_each_format_give_the_clean_rows(spark, tmp_path):

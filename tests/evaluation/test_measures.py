@@ -5,15 +5,12 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import binomtest, fisher_exact
 from sklearn.metrics import average_precision_score
 
 from kpa_spark.cli.evaluate_matching import describe_matching, matching_report
 from kpa_spark.evaluation.grouping import grouping_scores
 from kpa_spark.evaluation.hierarchy import found_relations, labelled_relations, relation_scores
 from kpa_spark.evaluation.matching import mean_average_precision
-from kpa_spark.selection.hierarchy import ancestors, nest
-from kpa_spark.summary.intervals import subset_p_values, wilson
 
 
 def pairs(rows):
@@ -122,32 +119,3 @@ def test_relations_are_transitive():
     assert labelled == {(1, 0), (2, 0), (1, 2), (2, 1), (3, 0), (3, 1), (3, 2)}
     found = found_relations([None, 0, None, 1])
     assert relation_scores([found], [labelled]) == {"precision": 1, "recall": 3 / 7, "f1": 0.6}
-
-
-@given(st.dictionaries(st.integers(0, 6), st.none() | st.integers(0, 7)))
-def test_any_parent_links_become_a_forest(parents):
-    lineages = ancestors(parents)
-    for key, above in lineages.items():
-        assert key not in above
-        if above:
-            assert above == [parents[key], *lineages[above[0]]]
-
-
-def test_the_specific_point_nests_under_the_general_one():
-    makes = np.array([[0, 0.9, 0], [0.6, 0, 0], [0.1, 0.1, 0]])
-    assert nest(["Main Street floods", "Floods are common", "Rent is high"], makes, [0] * 3) == [
-        1,
-        None,
-        None,
-    ]
-
-
-@given(st.integers(1, 500).flatmap(lambda n: st.tuples(st.integers(0, n), st.just(n))))
-def test_intervals_are_wilson_s(case):
-    expected = binomtest(*case).proportion_ci(method="wilson")
-    assert wilson(*case) == pytest.approx((expected.low, expected.high), abs=1e-6)
-
-
-def test_subset_p_values_double_fisher_s_one_sided_test():
-    one_sided = fisher_exact([[30, 70], [20, 180]], alternative="greater").pvalue
-    assert subset_p_values(30, 100, 50, 300) == pytest.approx(2 * one_sided)

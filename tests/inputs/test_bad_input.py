@@ -1,23 +1,10 @@
-import json
 import shutil
 
 import pytest
-from conftest import EXAMPLES, contents
 
 from kpa_spark.models.folder import open_model
-from kpa_spark.runs.folder import RunFolder
-from kpa_spark.spark.files import Files
 
 GOOD = "arg_id,argument,topic,stance\n1,Cages are cruel,Ban zoos,1\n"
-
-
-@pytest.fixture
-def earlier(phones_run, tmp_path):
-    """A finished run that the test must leave as it is."""
-    folder = shutil.copytree(phones_run, tmp_path / "earlier")
-    before = contents(folder)
-    yield folder
-    assert contents(folder) == before
 
 
 @pytest.mark.parametrize(
@@ -73,40 +60,3 @@ def test_weights_that_fail_on_an_executor_exit_2(kpa, tmp_path):
     assert status == 2
     assert "do not fit the base model" in err
     assert not (tmp_path / "o").exists()
-
-
-def test_the_same_run_is_not_done_again_and_another_is_refused(kpa, phones, earlier):
-    flags = ["--track2", "--warrants", EXAMPLES / "warrants.csv"]
-    status, out, err = kpa("summarize", phones, "--out", earlier, *flags)
-    assert status == 0
-    assert "Schools should ban smartphones (pro)" in out
-    assert "encode" not in err
-
-    status, _, err = kpa("summarize", phones, "--out", earlier, "--max-points", 4)
-    assert status == 2
-    assert "--overwrite" in err
-
-
-def test_overwriting_removes_the_old_result_and_nothing_else(spark, phones_run, tmp_path):
-    out = shutil.copytree(phones_run, tmp_path / "run")
-    (out / "notes.txt").write_text("mine")
-    with RunFolder(spark, str(out), overwrite=True) as folder:
-        folder.add_file("summary.csv", "new")
-        folder.publish({"fingerprint": "f"})
-    assert {path.name for path in out.iterdir()} == {"notes.txt", "summary.csv", "manifest.json"}
-    assert json.loads((out / "manifest.json").read_text())["outputs"] == ["summary.csv"]
-
-
-def test_a_failure_while_publishing_puts_the_old_result_back(spark, earlier, monkeypatch):
-    move = Files.move
-
-    def fail_last(self, path, destination):
-        if path.endswith("new/manifest.json"):
-            raise OSError("disk gone")
-        move(self, path, destination)
-
-    monkeypatch.setattr(Files, "move", fail_last)
-    with RunFolder(spark, str(earlier), overwrite=True) as folder:
-        folder.add_file("summary.csv", "new")
-        with pytest.raises(OSError, match="disk gone"):
-            folder.publish({"fingerprint": "f"})

@@ -11,9 +11,10 @@ from conftest import write_csv
 from kpa_spark.errors import InputError
 from kpa_spark.models.runtime.device import Device
 from kpa_spark.training.recipe import load_recipe
-from kpa_spark.warrants.accuracy import as_scorer
+from kpa_spark.warrants.accuracy import accuracy, as_scorer
 from kpa_spark.warrants.scorer import describe_scorer, open_scorer
 from kpa_spark.warrants.secovarc import Head, Secovarc
+from kpa_spark.warrants.tables import read_choices
 from kpa_spark.warrants.token_encoders import HubEncoder, WordEncoder, cove_lstm, split_words
 from kpa_spark.warrants.training.torch_files import read_tensors
 from kpa_spark.warrants.training.word_files import load_cove, read_glove
@@ -176,5 +177,11 @@ def test_the_shipped_scorer_says_what_it_is():
     folder = open_scorer("secovarc")
     assert folder.base in describe_scorer(folder)
     assert list(folder.spec["accuracy"]) == ["dev-full.txt", "dev-adv-negated.csv"]
-    first, second = as_scorer(Secovarc.load(folder, Device()))(["a", "b"], ["c"] * 2, ["d"] * 2)
-    assert first != second
+
+
+@pytest.mark.slow
+def test_the_shipped_scorer_is_as_accurate_as_it_says(spark, data):
+    folder, rows = open_scorer("secovarc"), read_choices(spark, f"{data}/arct/dev-full.txt")
+    measured = accuracy(as_scorer(Secovarc.load(folder, Device())), rows)
+    assert measured == pytest.approx(folder.spec["accuracy"]["dev-full.txt"], abs=0.007)
+    assert measured > 0.65

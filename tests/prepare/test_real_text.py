@@ -7,16 +7,12 @@ import pytest
 from conftest import read_csv
 
 import kpa_spark
-from kpa_spark.config import Settings
 from kpa_spark.matching.matcher import open_matcher
-from kpa_spark.matching.texts import match_texts
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import CLAIM, NON_ANSWER
 from kpa_spark.models.roles import NO_POINT, OPPOSING, POINT
 from kpa_spark.prepare.answers import read_answers
-from kpa_spark.prepare.text.splitting import split
 from kpa_spark.prepare.text.wording import stretches
-from kpa_spark.schema import KeyPoint
 from kpa_spark.spark.worker import Worker
 
 FULL, FORM = Worker("cpu", "full"), open_model("form")
@@ -63,25 +59,6 @@ def test_opposite_views_are_never_one_key_point(result):
     assert not any(own & set(PROBLEM) and own & set(NO_PROBLEM) for own in found)
 
 
-@pytest.mark.parametrize("name", ["encoder", "roberta"])
-@pytest.mark.parametrize(
-    ("point", "makes", "does_not"),
-    [
-        ("Parking is a problem", "Parking is a nightmare here.", "Parking is not a problem."),
-        ("Parking is not a problem", "Parking isn't an issue.", "Parking is a problem."),
-        ("The lifts are reliable", "The lifts always work.", "The lifts are not reliable."),
-        ("Shops should open later", "Let the shops open later.", "Shops should not open later."),
-        ("Rents are too high", "Hi rents are too high", "> Rents are too high\nNonsense."),
-        ("Rents are too high", "My rent is huge.", "They claim that rents are too high."),
-    ],
-)
-def test_a_denied_or_reported_view_is_no_match(name, point, makes, does_not):
-    judge = FULL.judge(QUESTION, False, open_matcher(name))
-    points, texts = [KeyPoint(QUESTION, "", "k", point)], [split(makes), split(does_not)]
-    found = match_texts(texts, points, judge, Settings().resolved(False))
-    assert list(map(len, found)) == [1, 0]
-
-
 @pytest.mark.parametrize(
     ("sentence", "role"),
     [
@@ -97,8 +74,9 @@ def test_a_denied_or_reported_view_is_no_match(name, point, makes, does_not):
     ],
 )
 def test_roles(sentence, role):
-    judge = FULL.judge("What should change?", False, open_matcher("encoder"))
-    assert list(judge.matcher.roles.of(judge.vectors([sentence]))) == [role]
+    matcher = open_matcher("encoder")
+    vectors = FULL.encoder(matcher.encoder).embed_within("What should change?", [sentence])
+    assert list(matcher.roles.of(vectors)) == [role]
     assert role != POINT or stretches(sentence)
 
 

@@ -1,98 +1,53 @@
-"""Runs that are killed, overlap, or meet a full disk."""
+"""Publishing, and runs that overlap or meet a full disk."""
 
 import json
 import os
-import random
 import shutil
-import signal
-import subprocess
-import time
-from itertools import pairwise
 
 import pytest
-from conftest import BIN, ENVIRONMENT, read_csv, write_csv
+from conftest import EXAMPLES
 
 from kpa_spark.errors import WORK_FOLDER, DiskFullError, InputError, errors_from_executors
 from kpa_spark.runs import lock
 from kpa_spark.runs.folder import RunFolder
 from kpa_spark.spark.files import Files
-from kpa_spark.spark.worker import Worker
-
-BALANCED, FAST = ["--chunk-pairs", "8", "--no-cascade"], ["--profile", "fast"]
 
 
-@pytest.fixture(scope="module")
-def small(phones, tmp_path_factory):
-    rows = [row for row in read_csv(phones) if row["stance"] == "1"][:16]
-    return write_csv(tmp_path_factory.mktemp("faults") / "in.csv", rows)
+def test_the_same_run_is_not_done_again_and_another_is_refused(kpa, phones, earlier):
+    flags = ["--track2", "--warrants", EXAMPLES / "warrants.csv"]
+    status, out, err = kpa("summarize", phones, "--out", earlier, *flags)
+    assert status == 0
+    assert "Schools should ban smartphones (pro)" in out
+    assert "encode" not in err
+
+    status, _, err = kpa("summarize", phones, "--out", earlier, "--max-points", 4)
+    assert status == 2
+    assert "--overwrite" in err
 
 
-@pytest.fixture(scope="module")
-def whole(small):
-    """The folder of an uninterrupted run, and the seconds after each line of its log."""
-    with start(small, small.with_name("whole"), FAST) as process:
-        times = [json.loads(line)["seconds"] for line in process.stderr]
-    assert process.returncode == 0
-    return small.with_name("whole"), [b - a for a, b in pairwise([*times, times[-1] + 2.5])]
+def test_overwriting_removes_the_old_result_and_nothing_else(spark, phones_run, tmp_path):
+    out = shutil.copytree(phones_run, tmp_path / "run")
+    (out / "notes.txt").write_text("mine")
+    with RunFolder(spark, str(out), overwrite=True) as folder:
+        folder.add_file("summary.csv", "new")
+        folder.publish({"fingerprint": "f"})
+    assert {path.name for path in out.iterdir()} == {"notes.txt", "summary.csv", "manifest.json"}
+    assert json.loads((out / "manifest.json").read_text())["outputs"] == ["summary.csv"]
 
 
-def start(path, out, flags):
-    command = [BIN / "kpa", "summarize", path, "--out", out, "--log-format", "json", *flags]
-    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE}
-    return subprocess.Popen(command, env=ENVIRONMENT, text=True, start_new_session=True, **pipes)
+def test_a_failure_while_publishing_puts_the_old_result_back(spark, earlier, monkeypatch):
+    move = Files.move
 
+    def fail_last(self, path, destination):
+        if path.endswith("new/manifest.json"):
+            raise OSError("disk gone")
+        move(self, path, destination)
 
-def manifest_of(folder):
-    return json.loads((folder / "manifest.json").read_text())
-
-
-def assert_same_result(out, expected):
-    for name in ("summary.csv", "unmatched.csv"):
-        assert (out / name).read_bytes() == (expected / name).read_bytes()
-    assert all((out / name).exists() for name in manifest_of(expected)["outputs"])
-    assert manifest_of(out)["counts"] == manifest_of(expected)["counts"]
-
-
-def test_a_run_goes_on_from_its_last_stage_and_chunk(kpa, small, tmp_path, monkeypatch):
-    out, expected, logits, counters = tmp_path / "out", tmp_path / "whole", Worker.logits, []
-    for moment in ("encode", "chunk 2 of"):
-        with start(small, out, BALANCED) as process:
-            assert any(json.loads(line)["message"].startswith(moment) for line in process.stderr)
-            os.killpg(process.pid, signal.SIGKILL)
-        assert [path.name for path in out.iterdir()] == [WORK_FOLDER]
-    assert kpa("summarize", small, "--out", expected, *BALANCED)[0] == 0
-
-    def counted(self, *arguments):
-        column = logits(self, *arguments)
-        return lambda calls: counters.append(calls) or column(calls)
-
-    monkeypatch.setattr(Worker, "logits", counted)
-    assert kpa("summarize", small, "--out", out, *BALANCED)[0] == 0
-
-    assert_same_result(out, expected)
-    stages = ["sentences", "duplicates", "encode", "select", "prune", "score"]
-    assert manifest_of(out)["reused_stages"] == stages
-    assert counters[0].value == 0 < sum(counter.value for counter in counters)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("seed", range(20))
-def test_a_kill_at_any_moment_loses_nothing(kpa, small, whole, tmp_path, seed):
-    out, (expected, seconds), rng = tmp_path / "out", whole, random.Random(seed)
-    # Drawn by stage and not by time, or most would fall into starting up.
-    line = int((seed + rng.random()) / 20 * len(seconds))
-    with start(small, out, FAST) as process:
-        for _ in range(line + 1):
-            process.stderr.readline()
-        time.sleep(rng.random() * seconds[line])
-        os.killpg(process.pid, signal.SIGKILL)
-    if (out / "manifest.json").exists():
-        assert_same_result(out, expected)
-
-    assert kpa("summarize", small, "--out", out, *FAST)[0] == 0
-
-    assert_same_result(out, expected)
-    assert not (out / WORK_FOLDER).exists()
+    monkeypatch.setattr(Files, "move", fail_last)
+    with RunFolder(spark, str(earlier), overwrite=True) as folder:
+        folder.add_file("summary.csv", "new")
+        with pytest.raises(OSError, match="disk gone"):
+            folder.publish({"fingerprint": "f"})
 
 
 def publish(spark, out, name, overwrite=False):

@@ -13,7 +13,9 @@ from kpa_spark.prepare.text.claims import held_claim
 from kpa_spark.spark.worker import Worker
 from kpa_spark.warrants.accuracy import as_scorer
 from kpa_spark.warrants.principles import principles
+from kpa_spark.warrants.score import load_scorer
 from kpa_spark.warrants.scorer import open_scorer
+from kpa_spark.warrants.statements import statements
 
 CLAIM, REASON = "Zoos should close", "Animals suffer in cages."
 WARRANTS = ["suffering is bad", "suffering is not bad", "=cages are cheap", '"Free" is best']
@@ -78,7 +80,7 @@ def test_single_warrants_are_ranked_alike_in_any_order_and_partition(spark):
     ranking = rankings[0]
     assert list(ranking["rank"]) == [1, 2, 3, 4] * 2
     assert ranking.groupby("claim")["score"].is_monotonic_decreasing.all()
-    scorer = as_scorer(Worker().secovarc(open_scorer("secovarc")))
+    scorer = as_scorer(load_scorer(Worker(), open_scorer("secovarc")))
     logits = scorer(*(list(ranking[name]) for name in ("claim", "reason", "warrant")))
     assert list(ranking["score"]) == pytest.approx(list(1 / (1 + 2.718282**-logits)), abs=1e-3)
 
@@ -190,3 +192,40 @@ def test_the_claim_is_the_topic_as_the_side_holds_it(topic, against):
 )
 def test_only_general_judgements_are_mined(sentence, expected):
     assert principles(sentence, "We should ban zoos") == expected
+
+
+ZOOS = "We should ban zoos"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "expected"),
+    [
+        ("We should ban zoos because cages are cruel.", ["cages are cruel"]),
+        ("I think that zoos protect rare species!", ["zoos protect rare species"]),
+        (
+            "Zoos are cruel because cages are small",
+            ["Zoos are cruel because cages are small", "Zoos are cruel"],
+        ),
+        (
+            "We should ban zoos because they are cruel",
+            ["We should ban zoos because they are cruel"],
+        ),
+        ("They are cruel to animals", []),
+        ("Zoos are harmful", []),
+        (
+            "We should ban zoos because of the risks of escapes",
+            ["We should ban zoos because of the risks of escapes"],
+        ),
+        ("And this harms animals", []),
+        ("Zoos should not be banned.", []),
+        ("animals suffer " * 11, []),
+    ],
+)
+def test_statements(sentence, expected):
+    assert statements(sentence, ZOOS) == expected
+
+
+def test_int8_is_refused_where_no_model_has_that_form(kpa, tmp_path):
+    rows = write_csv(tmp_path / "a.csv", [{"claim": CLAIM, "reason": REASON, "warrant": "a"}])
+    status, _, err = kpa("warrants", rows, "--precision", "int8", "--out", tmp_path / "o")
+    assert (status, "int8 form. Pass another --precision" in err) == (2, True)

@@ -1,44 +1,18 @@
 """`--budget`, `--dry-run` and the cascade."""
 
 import re
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import EXAMPLES, STORED
+from conftest import EXAMPLES
 from hypothesis import given
 from hypothesis import strategies as st
 
 import kpa_spark
-from kpa_spark.config import Matching, load_settings
+from kpa_spark.config import load_settings
 from kpa_spark.matching import estimates
-from kpa_spark.matching.blend import Blend, log_odds
 from kpa_spark.matching.budget import draw
-from kpa_spark.matching.matcher import open_matcher
-from kpa_spark.runs.folder import RunFolder
-
-
-@pytest.mark.parametrize(
-    ("chance", "threshold", "doubted"),
-    [(0.95, 0.45, False), (0.8, 0.45, True), (0.2, 0.45, False), (0.2, 0.25, True)],
-)
-def test_only_pairs_near_the_threshold_are_in_doubt(chance, threshold, doubted):
-    matcher = replace(open_matcher("roberta"), cheap=Blend(log_odds(chance), {}), band=(-1, 2))
-    cascade = Matching(cascade=True, threshold=threshold)
-    assert matcher.in_doubt({"denial": 0}, cascade) == doubted
-    assert matcher.in_doubt({"denial": 0.2}, cascade) == (doubted or chance > threshold)
-    assert matcher.in_doubt({"denial": 0}, Matching(cascade=False))
-
-
-@pytest.mark.parametrize(
-    ("chance", "is_best", "doubted"), [(0.95, True, False), (0.8, True, True), (0.8, False, False)]
-)
-def test_a_matcher_of_format_1_keeps_its_cascade(chance, is_best, doubted):
-    pair = {"cosine": 0.5, "rival": 0.4 if is_best else 0.6, "sided": np.True_}
-    matcher = replace(open_matcher(str(STORED / "matcher-1")), cheap=Blend(log_odds(chance), {}))
-    assert matcher.in_doubt(pair, Matching(cascade=True)) == doubted
-    assert matcher.in_doubt(pair | {"sided": np.False_}, Matching(cascade=True))
 
 
 @given(st.lists(st.tuples(st.integers(-5, 5), st.integers(1, 4)), min_size=1), st.integers(1, 30))
@@ -49,7 +23,7 @@ def test_a_draw_fills_the_budget_and_never_exceeds_it(cases, budget):
     assert least == -np.inf or costs[levels >= least - 1].sum() > budget
 
 
-def test_estimates_are_unbiased_where_the_encoder_is_not(spark, tmp_path):
+def test_estimates_are_unbiased_where_the_encoder_is_not(spark, store):
     """200 key points have the same arguments, so one run of the stage makes 200 draws."""
     rng, size = np.random.default_rng(0), 120
     cheap = rng.normal(0, 0.6, size)
@@ -60,17 +34,14 @@ def test_estimates_are_unbiased_where_the_encoder_is_not(spark, tmp_path):
     pairs = pd.DataFrame({"sentence_id": np.arange(size), "cheap": cheap, "truth": truth})
     pairs = pairs.merge(pd.DataFrame({"key_point_id": np.arange(200).astype(str)}), how="cross")
     table = spark.createDataFrame(pairs.assign(pair_id=pairs.index.astype(str)))
-    table, rows = (
-        table.selectExpr("*", "cast(null as double) score"),
-        spark.createDataFrame(sentences),
-    )
+    table = table.selectExpr("*", "0.0 score", "true doubtful")
+    rows = spark.createDataFrame(sentences)
 
-    with RunFolder(spark, str(tmp_path)) as folder:
-        drawn = draw(table, rows, rows, load_settings(None, {"budget": 6000}), folder.store)
-        assert 5950 < drawn.pairs.count() <= 6000
-        # Nothing but the sample may inform the estimate.
-        read = table.join(drawn.pairs, "pair_id").where("truth").join(rows, "sentence_id")
-        found = drawn.estimate(read)
+    drawn = draw(table, rows, load_settings(None, {"budget": 6000}), store)
+    assert 5950 < drawn.pairs.count() <= 6000
+    # Nothing but the sample may inform the estimate.
+    read = table.join(drawn.pairs, "pair_id").where("truth").join(rows, "sentence_id")
+    found = drawn.estimates(read, store).toPandas()
 
     count = copies[truth].sum()
     assert copies @ estimates.chance(cheap, 0.45) > count + 5
@@ -80,7 +51,7 @@ def test_estimates_are_unbiased_where_the_encoder_is_not(spark, tmp_path):
 
 @pytest.mark.slow
 def test_a_run_keeps_its_budget_and_marks_its_estimates(spark, phones, phones_run):
-    result = kpa_spark.summarize(pd.read_csv(phones), budget=10)
+    result = kpa_spark.summarize(pd.read_csv(phones), budget=10, cascade=False)
     summary, full = result.summary.toPandas(), pd.read_csv(phones_run / "summary.csv")
     assert 7 <= result.manifest["counts"]["pairs_scored"] <= 10
     assert summary["estimated"].all()

@@ -8,22 +8,18 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import BIN, ENVIRONMENT, EXAMPLES, assert_same_summary, run
-
-from kpa_spark.warrants.scorer import open_scorer
+from conftest import BIN, ENVIRONMENT, EXAMPLES, STORED, assert_same_summary, run
 
 ROOT, UV = EXAMPLES.parent, BIN / "uv"
 
 
 @pytest.mark.slow
-def test_the_warrants_job_repeats_the_accuracy_that_training_measured(data, tmp_path):
+def test_the_warrants_job_repeats_a_stored_model_s_scores(tmp_path):
     submit = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "local.properties"]
-    dev = data / "arct" / "dev-full.txt"
-    run(*submit, ROOT / "jobs" / "warrants.py", dev, "--out", "out", cwd=tmp_path)
-    choices = pd.read_parquet(tmp_path / "out" / "choices")
-    trained = open_scorer("secovarc").spec["accuracy"][dev.name]
-    assert len(choices) == 316
-    assert (choices["choice"] == choices["label"]).mean() == pytest.approx(trained, abs=0.007)
+    rows, flags = STORED / "model-1-scores.csv", ["--model", STORED / "model-1", "--out", "out"]
+    run(*submit, ROOT / "jobs" / "warrants.py", rows, *flags, cwd=tmp_path)
+    scores = pd.read_parquet(tmp_path / "out" / "ranking").sort_values("line")["score"]
+    assert list(scores) == pytest.approx(list(pd.read_csv(rows)["score"]), abs=1e-4)
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import pytest
 
 from kpa_spark.config import Text
 from kpa_spark.prepare.backends import text_backend
-from kpa_spark.prepare.sentences import split_sentences
+from kpa_spark.prepare.sentences import with_answers
 
 pytestmark = [
     pytest.mark.spark_nlp,
@@ -31,7 +31,7 @@ def test_sentences_keep_their_offsets(spark, backend):
         text.index(" Fix"),
         len(text),
     ]
-    found = split_sentences(rows, backend, Text()).first().sentences
+    found = with_answers(rows, backend, Text()).first().sentences
     assert [text[start:end] for start, end, _ in found[1:]] == [
         "Rents are high!",
         "Fix the roads",

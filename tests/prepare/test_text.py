@@ -10,11 +10,9 @@ from kpa_spark.prepare.text.run_ons import MAX_WORDS
 from kpa_spark.prepare.text.splitting import split
 from kpa_spark.prepare.text.tokens import overlap, stems, words
 from kpa_spark.prepare.text.wording import presentable, proper_names, stretches
-from kpa_spark.warrants.statements import statements
 
 PIECES = ["<b>", "<p>", "&amp;", "Fix it", "we are", "Dear X,", "(1)", ". ", ", ", "\n", "; ", "🙂"]
 MESSY = st.text() | st.lists(st.sampled_from([*PIECES, " "]), max_size=25).map("".join)
-ZOOS = "We should ban zoos"
 
 
 def test_overlap_is_shared_stems_over_the_smaller_set():
@@ -98,34 +96,6 @@ def test_offsets_point_into_the_original_in_order(text):
         position = end
 
 
-@pytest.mark.parametrize(
-    ("sentence", "expected"),
-    [
-        ("We should ban zoos because cages are cruel.", ["cages are cruel"]),
-        ("I think that zoos protect rare species!", ["zoos protect rare species"]),
-        (
-            "Zoos are cruel because cages are small",
-            ["Zoos are cruel because cages are small", "Zoos are cruel"],
-        ),
-        (
-            "We should ban zoos because they are cruel",
-            ["We should ban zoos because they are cruel"],
-        ),
-        ("They are cruel to animals", []),
-        ("Zoos are harmful", []),
-        (
-            "We should ban zoos because of the risks of escapes",
-            ["We should ban zoos because of the risks of escapes"],
-        ),
-        ("And this harms animals", []),
-        ("Zoos should not be banned.", []),
-        ("animals suffer " * 11, []),
-    ],
-)
-def test_statements(sentence, expected):
-    assert statements(sentence, ZOOS) == expected
-
-
 def test_stretches_are_runs_of_clauses():
     assert stretches("I think zoos are cruel, because cages (all 1,200) are small.") == [
         "zoos are cruel",
@@ -179,7 +149,7 @@ def test_signatures_agree_for_near_copies_only():
     ]
     assert agreement[0] > 0.7
     assert agreement[1] < 0.3
-    assert signature("We should ban zoos because cages are cruel", ZOOS) is None
+    assert signature("We should ban zoos because cages are cruel", "We should ban zoos") is None
 
 
 @given(st.integers(0, 2**32 - 1), st.integers(0, HASHES))

@@ -1,6 +1,7 @@
 """The outputs for people, on a run whose every text is hostile."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -107,12 +108,21 @@ def test_other_numbers_are_not(text):
     assert redact(text) == text
 
 
-def test_the_report_s_precision_is_the_manual_s():
+def test_the_report_states_the_precision_that_the_manual_gives_for_its_profile(run, phones_run):
+    manual = (EXAMPLES.parent / "docs/quality.md").read_text(encoding="utf-8")
+    row = re.search(r"\| balanced \| normal \| (\S+) \| (\S+) \| (\S+) \|", manual)
+    precision, recall, error = (f"{float(figure):.0%}" for figure in row.groups())
+    stated = f"{precision} of its matches were right. It found {recall} of the true matches, and "
+    assert f"{stated}counts were off by {error}" in text_of(phones_run / "report.html")
+    assert "at this threshold has not been measured" in text_of(run / "report.html")
+
+
+def test_each_measured_precision_is_the_manual_s():
     measured = json.loads((EXAMPLES.parent / "kpa_spark/report/measured.json").read_text())
     manual = (EXAMPLES.parent / "docs/quality.md").read_text(encoding="utf-8")
-    row = "| {precision:.3f} | {recall:.3f} | {count_error:.3f} |"
-    for policies in measured.values():
-        assert all(row.format(**figures) in manual for figures in policies.values())
+    stored = {(name, key): list(own[key].values()) for name, own in measured.items() for key in own}
+    rows = re.findall(r"^\| (\w+) \| (strict|normal|loose) \|(.*)\|$", manual, re.MULTILINE)
+    assert stored == {row[:2]: list(map(float, row[2].split("|"))) for row in rows} != {}
 
 
 @pytest.fixture
