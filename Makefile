@@ -7,7 +7,7 @@ S3_JARS := org.apache.hadoop:hadoop-aws:3.4.2 software.amazon.awssdk:bundle:2.29
 	software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.2.1
 KPA_DATA ?= data
 
-.PHONY: setup demo test test-all test-slow test-kills test-compat test-spark-nlp notebooks quality bench pack lint clean
+.PHONY: setup demo test test-all test-nightly test-slow test-outside test-compat test-spark-nlp first-notebook notebooks quality bench pack lint clean
 
 setup: .venv/.ready
 
@@ -20,27 +20,32 @@ demo: setup
 		--out runs/demo --overwrite
 
 test: setup
-	$(BIN)/pytest -m "not slow and not spark_nlp"
+	$(BIN)/pytest -m "not slow and not nightly and not spark_nlp"
 
 # Longest first, so that parallel jobs end together.
-test-all: test-slow test test-kills notebooks test-compat test-spark-nlp
+test-all: test-outside test-slow test test-compat test-spark-nlp first-notebook
+
+test-nightly: notebooks
+	$(BIN)/pytest -m nightly
+
+# These start Sparks of their own.
+OUTSIDE := tests/spark tests/runs/test_faults.py tests/runs/test_s3.py
 
 # As a prerequisite, SeaweedFS would send this target to the back of the queue.
-test-slow: setup
+test-outside: setup
 	$(MAKE) --no-print-directory .venv/seaweedfs/bin/weed
-	KPA_S3_JARS=$$(bash scripts/maven-jars.sh .venv/s3-jars $(S3_JARS)) $(BIN)/pytest -m slow \
-		--ignore tests/test_faults.py
+	KPA_S3_JARS=$$(bash scripts/maven-jars.sh .venv/s3-jars $(S3_JARS)) $(BIN)/pytest -m slow $(OUTSIDE)
 
-test-kills: setup
-	$(BIN)/pytest -m slow tests/test_faults.py
+test-slow: setup
+	$(BIN)/pytest -m slow $(addprefix --ignore ,$(OUTSIDE))
 
 test-spark-nlp: $(SPARK35)/.ready
 	PYTHONPATH=$(CURDIR)/$(SPARK35) KPA_SPARK_NLP_JAR=$$(bash scripts/spark-nlp-jars.sh $(SPARK35)/nlp-jars) \
 		$(BIN)/pytest -m spark_nlp
 
 test-compat: $(SPARK35)/.ready $(SPARK_NEWEST)/.ready
-	PYTHONPATH=$(CURDIR)/$(SPARK35) $(BIN)/pytest tests/test_summarize.py -k "not edited and not copies"
-	PYTHONPATH=$(CURDIR)/$(SPARK_NEWEST) $(BIN)/pytest tests/test_summarize.py -k "not edited and not copies"
+	PYTHONPATH=$(CURDIR)/$(SPARK35) $(BIN)/pytest tests/test_summarize.py -m "not slow"
+	PYTHONPATH=$(CURDIR)/$(SPARK_NEWEST) $(BIN)/pytest tests/test_summarize.py -m "not slow"
 
 $(SPARK35)/.ready: .venv/.ready
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --target $(SPARK35) pyspark==3.5.7 spark-nlp==5.5.3
@@ -54,8 +59,13 @@ $(SPARK_NEWEST)/.ready: .venv/.ready
 	@command -v micromamba >/dev/null || { echo "The S3 test needs micromamba, to install SeaweedFS." >&2; exit 1; }
 	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/seaweedfs --channel conda-forge seaweedfs
 
+EXECUTE = PATH="$(CURDIR)/$(BIN):$$PATH" KPA_DATA=$(abspath $(KPA_DATA)) $(BIN)/jupyter execute
+
+first-notebook: setup
+	$(EXECUTE) notebooks/1-*.ipynb
+
 notebooks: setup
-	PATH="$(CURDIR)/$(BIN):$$PATH" KPA_DATA=$(abspath $(KPA_DATA)) $(BIN)/jupyter execute notebooks/*.ipynb
+	$(EXECUTE) notebooks/*.ipynb
 
 quality: setup
 	$(BIN)/python benchmarks/quality.py $(KPA_DATA)

@@ -27,7 +27,7 @@ from kpa_spark.spark.worker import Worker
 _TRIED_SENTENCES, _TRIED_PAIRS = 200, 24
 # As on the held-out training groups.
 _KEPT_OF_TOP_K, _DOUBTFUL = 0.55, 0.3
-_PAIRS_PER_POINT_SELECTED, _WORDINGS_PER_POINT = 3, 50
+_PAIRS_PER_POINT_SELECTED, _WORDINGS_PER_POINT = 8, 50
 # Spark's own work in a whole run, over that in reading and splitting, which has been timed.
 _ALL_OVER_READING = 3.0
 # The stance model's pairs a second, over RoBERTa's.

@@ -11,6 +11,7 @@ import kpa_spark
 from kpa_spark.warrants.scorer import open_scorer
 
 
+@pytest.mark.slow
 def test_a_pandas_table_of_mixed_types_is_read_and_the_session_left_as_it_was(spark, tmp_path):
     before = spark.conf.getAll
     table = pd.DataFrame(

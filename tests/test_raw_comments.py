@@ -59,8 +59,9 @@ def result(survey):
     return kpa_spark.summarize(survey, profile="fast", compare_by="year")
 
 
-def test_a_csv_file_takes_at_most_25_spark_actions(spark, kpa, survey, tmp_path):
-    """With rejects, near-copies and no topic, each of which adds one."""
+@pytest.mark.slow
+def test_a_messy_csv_file_takes_at_most_25_spark_actions(spark, kpa, survey, tmp_path):
+    """It has rejects, a chain of near-copies and no topic, each of which adds to a clean file's."""
     survey.toPandas()[:30].to_csv(tmp_path / "in.csv", index=False)
     with counting_actions(spark) as actions:
         assert kpa("summarize", tmp_path / "in.csv", "--out", tmp_path / "out")[0] == 0

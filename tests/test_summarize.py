@@ -98,6 +98,7 @@ def test_track_2_files_are_in_the_shared_task_s_format(phones_run, summary):
     )
 
 
+@pytest.mark.slow
 def test_an_edited_summary_works_as_key_points(kpa, phones, phones_run, tmp_path):
     edited = shutil.copytree(phones_run, tmp_path / "first") / "summary.csv"
     first, *rest = read_csv(edited)
@@ -115,6 +116,7 @@ def test_an_edited_summary_works_as_key_points(kpa, phones, phones_run, tmp_path
     assert int(points["'=Phones get stolen"]["count"]) >= 1
 
 
+@pytest.mark.slow
 def test_copies_are_scored_once_in_any_chunk_and_counted_each_time(kpa, phones, tmp_path):
     pro = [row for row in read_csv(phones) if row["stance"] == "1"]
     rows = [row for row in pro if row["argument"].startswith(("Phones make", "Smartphones"))]

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from kpa_spark.cli.flags import add_command
-from kpa_spark.config import load_settings
 from kpa_spark.errors import InputError
 from kpa_spark.inputs.downloads import DATA_SETS, GITHUB, download
+from kpa_spark.models.folder import open_model
+from kpa_spark.runs.cells import csv_text
 
 
 def add_commands(commands: Any) -> None:
@@ -50,16 +51,6 @@ def _download(arguments: argparse.Namespace) -> None:
 
 
 def _lessons(arguments: argparse.Namespace) -> None:
-    from kpa_spark.api import execute
-    from kpa_spark.inputs.given import Inputs
-    from kpa_spark.inputs.labels import read_training_pairs
-    from kpa_spark.inputs.reader import Table
-    from kpa_spark.matching.matcher import open_matcher
-    from kpa_spark.models.folder import open_model
-    from kpa_spark.runs.cells import csv_text
-    from kpa_spark.spark.session import spark_session
-    from kpa_spark.training import teacher
-
     out = arguments.out
     if out.exists() or not out.parent.is_dir():
         raise InputError(f"{out} exists, or its folder does not. Name a new file with --out.")
@@ -69,18 +60,10 @@ def _lessons(arguments: argparse.Namespace) -> None:
     ):
         raise InputError("Pass --argq, --perspectrum or --comments, and a --per-group above 0.")
     open_model(arguments.teacher, "cross-encoder")
-    matcher, size, pairs = open_matcher(arguments.teacher), arguments.per_group, []
-    with spark_session() as spark:
-        labelled = read_training_pairs(spark, [arguments.labelled])
-        if arguments.perspectrum:
-            pairs.append(teacher.from_perspectrum(spark, arguments.perspectrum, labelled, matcher))
-        sources: list[tuple[Table, str]] = [([path], "normal") for path in arguments.comments]
-        if arguments.argq:
-            sources.insert(0, (teacher.argq_arguments(spark, arguments.argq, labelled), "fine"))
-        for source, granularity in sources:
-            settings = load_settings(None, {"profile": "fast", "granularity": granularity})
-            result = execute("summarize", spark, Inputs(source), settings)
-            pairs.append(teacher.from_summary(result.summary, result.arguments, size))
-    table = teacher.label(pairs, matcher)
+
+    from kpa_spark.training.teacher import teacher_pairs
+
+    sources = (arguments.argq, arguments.perspectrum, arguments.comments)
+    table = teacher_pairs(arguments.teacher, arguments.labelled, *sources, arguments.per_group)
     out.write_text(csv_text(list(table), table.itertuples(index=False)), encoding="utf-8")
     print(f"{len(table):,} model-labelled pairs are in {out}")

@@ -8,7 +8,6 @@ from pathlib import Path
 import pandas as pd
 from pyspark.sql import SparkSession
 
-from kpa_spark.cli.evaluate_warrants import describe_runs, over_runs, read_named
 from kpa_spark.errors import InputError
 from kpa_spark.inputs.datasets import read_argq, read_stances
 from kpa_spark.inputs.labels import read_training_pairs
@@ -25,7 +24,8 @@ from kpa_spark.training.loop import Training
 from kpa_spark.training.matcher import train_matcher
 from kpa_spark.training.recipe import Recipe, SecovarcRecipe
 from kpa_spark.training.stance import train_stance
-from kpa_spark.warrants.tables import read_choices
+from kpa_spark.warrants.accuracy import describe_runs, over_runs
+from kpa_spark.warrants.tables import read_choices, read_named
 from kpa_spark.warrants.training.scorers import train_cross_encoder, train_secovarc, with_dev
 from kpa_spark.warrants.training.secovarc import SecovarcTrainer
 

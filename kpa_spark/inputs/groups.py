@@ -50,10 +50,8 @@ def with_groups(
     """A small table with its stances and topics in their one spelling."""
     written = table["stance"].str.lower().str.split().str.join(" ")
     sides = written.map(stances(zero) | {"": ""})
-    for row in table[sides.isna()].itertuples():
-        raise InputError(
-            f"{row.file}, line {row.line}: unknown stance {row.stance!r}; {STANCE_HINT}."
-        )
+    for file, line, stance in table[sides.isna()][["file", "line", "stance"]].to_numpy():
+        raise InputError(f"{file}, line {line}: unknown stance {stance!r}; {STANCE_HINT}.")
     if not zero and "pro" in set(sides) and "con" not in set(sides):
         for row in table[written.isin(ZEROS)].itertuples():
             raise ambiguous_zero(str(row.file), int(str(row.line)))

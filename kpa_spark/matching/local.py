@@ -102,6 +102,15 @@ class GroupMatcher:
         logits[doubtful] = self._read(pairs["sentence"][doubtful], pairs["prompt"][doubtful])
         return cascade.final_scores(pairs, logits, self.fitted)
 
+    def confirms(self, texts: Sequence[str], wording: str) -> np.ndarray:
+        """Whether the cross-encoder, if any, finds that each text makes the point on its own."""
+        if not (texts and self.fitted.cross_encoder and self.fitted.pairwise):
+            return np.ones(len(texts), dtype=bool)
+        points = self.points([KeyPoint("", "", "", wording)])
+        grids = cascade.signals(Texts.of(texts), self.vectors(texts), points, self.fitted)
+        grids["logit"] = np.array(self._read(texts, points.prompts.repeat(len(texts))))[:, None]
+        return self.fitted.pairwise.probability(grids)[:, 0] >= self.fitted.even_chance
+
     def among(self, wordings: Sequence[str]) -> np.ndarray:
         """At [i, j], the probability that wording i makes key point j; 0 unless they are close."""
         vectors, texts = self.vectors(wordings), Texts.of(wordings)

@@ -39,6 +39,8 @@ class Matcher:
     cross_encoder: ModelFolder | None = None
     # The cross-encoder's blend for two texts alone, with no other key point to compete.
     pairwise: Blend | None = None
+    # The chance at which its wrong and missed matches cancel.
+    even_chance: float = EVEN
     # The cascade reads a pair whose cheap log odds, less those of the least score, lie within this.
     band: tuple[float, float] = (-math.inf, math.inf)
     reads_topic: bool = False
@@ -119,6 +121,7 @@ def open_matcher(name: str) -> Matcher:
         pairwise=stored_blend(folder, "pairwise")
         if "pairwise" in folder.spec
         else format1.without_runner_up(stored_blend(folder)),
+        even_chance=folder.spec.get("threshold", EVEN),
         band=tuple(folder.spec.get("band", matcher.band)),
         reads_topic=folder.spec.get("recipe", {}).get("with_topic", False),
     )

@@ -21,6 +21,8 @@ from kpa_spark.spark.worker import unpack
 
 # With their vectors, so many take about 100 MB on the driver and in each Python worker.
 MOST_BROADCAST = 50_000
+# For so few, shuffling the sentences costs less than fetching the key points.
+_FEW_PAIRS = 200_000
 _CELLS_AT_ONCE = 2_000_000
 _ByGroup = Mapping[Any, Points]
 
@@ -33,13 +35,13 @@ def prune(
     settings: Matching,
     store: Store,
 ) -> Stored:
-    """`PAIRS`, with the number that are `doubtful`. Key points are broadcast if they are few."""
+    """`PAIRS`, with the number that are `doubtful`. Few key points go to a large corpus whole."""
     sentences = encoded.select(*GROUP, "sentence_id", "sentence", "stems", "vector")
     points = backend.with_stems(key_points.table, "key_point").select(
         *GROUP, "key_point_id", "key_point", "prompt", "stems", "vector", "sentences"
     )
     rows, shared = sentences, None
-    if key_points.counts["rows"] <= MOST_BROADCAST:
+    if key_points.counts["rows"] <= MOST_BROADCAST and key_points.counts["pairs"] > _FEW_PAIRS:
         ordered = sorted(points.collect(), key=lambda row: row[:3])
         shared = encoded.sparkSession.sparkContext.broadcast(_by_group(ordered))
     else:

@@ -7,7 +7,6 @@ import os
 import threading
 import time
 import uuid
-from typing import Protocol
 
 import filelock
 
@@ -20,14 +19,7 @@ BEAT_SECONDS = 3.0
 _BEATS_MISSED = 10
 
 
-class Lock(Protocol):
-    def check(self) -> None:
-        """Raises if the lock has been lost."""
-
-    def release(self) -> None: ...
-
-
-def acquire(files: Files, work: str) -> Lock:
+def acquire(files: Files, work: str) -> "_FileLock | _Lease":
     """Lock the work folder: by the kernel on a local disk, and elsewhere by a lease."""
     if work.startswith("file:"):
         try:
@@ -61,7 +53,7 @@ class _FileLock:
             raise _in_use(work) from None
 
     def check(self) -> None:
-        return
+        """Raises if the lock has been lost, which the kernel's never is."""
 
     def release(self) -> None:
         # While it is still held. Whoever had just opened it finds it gone, and is refused.

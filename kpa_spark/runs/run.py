@@ -1,11 +1,13 @@
 """A run's bookkeeping: its stages, its fingerprint and its manifest. No step is handed this."""
 
 import logging
+import sys
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from logging.handlers import BufferingHandler
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -37,7 +39,10 @@ class Run:
         self.findings: dict[str, Any] = {}
         self._seconds: dict[str, float] = {}
         self._reused: list[str] = []
-        self._warnings = _Warnings()
+        # Another thread's warnings belong to another run.
+        self._warnings, thread = BufferingHandler(sys.maxsize), threading.get_ident()
+        self._warnings.setLevel(logging.WARNING)
+        self._warnings.addFilter(lambda record: record.thread == thread)
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -89,18 +94,5 @@ class Run:
             "reused_stages": self._reused,
             "counts": self.counts,
             **self.findings,
-            "warnings": self._warnings.messages,
+            "warnings": [record.getMessage() for record in self._warnings.buffer],
         }
-
-
-class _Warnings(logging.Handler):
-    """Keeps this thread's warnings; another thread's belong to another run."""
-
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self.messages: list[str] = []
-        self._thread = threading.get_ident()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if record.thread == self._thread:
-            self.messages.append(record.getMessage())

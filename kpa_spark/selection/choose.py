@@ -14,6 +14,8 @@ from kpa_spark.selection.naming import Candidate, Namer
 
 # More would not be a summary. --max-points lifts it.
 MOST_POINTS = 150
+# The cross-encoder reads so many members of a cluster. If it rejects half, the rest go too.
+_CHECKED = 8
 # A point is new from so many writers. Where few of them are fresh, it takes several times that.
 _LEAST_NEW, _FRESH_SHARE, _SLOW_GROWTH = 3, 0.25, 3
 
@@ -90,7 +92,11 @@ def _named(
         if name:
             point = KeyPoint("", "", "", name.wording)
             makes = matcher.matched(sample.part(members).sentences, [point])
-            named[name] = members[makes | (members == name.source)]
+            others = sample.central_first(members[makes & (members != name.source)])
+            read, unread = others[:_CHECKED], others[_CHECKED:]
+            confirmed = read[matcher.confirms(sample.part(read).sentences, name.wording)]
+            trusted = unread if 2 * len(confirmed) > len(read) else unread[:0]
+            named[name] = np.concatenate([[name.source], confirmed, trusted])
     return named
 
 

@@ -30,7 +30,6 @@ class Files:
     def __init__(self, spark: SparkSession) -> None:
         jvm: Any = spark._jvm
         self._path = jvm.org.apache.hadoop.fs.Path
-        self._io = jvm.org.apache.commons.io.IOUtils
         self._copier = jvm.org.apache.hadoop.fs.FileUtil
         self._conf = spark._jsparkSession.sessionState().newHadoopConf()
         # The usual one keeps checksums, and would refuse a summary once it is edited.
@@ -84,11 +83,8 @@ class Files:
             yield local.file
 
     def read_text(self, path: str) -> str:
-        with (
-            self._open(path) as (system, target),
-            contextlib.closing(system.open(target)) as stream,
-        ):
-            return bytes(self._io.toByteArray(stream)).decode("utf-8-sig", errors="replace")
+        with self.reading(path) as file:
+            return file.read().decode("utf-8-sig", errors="replace")
 
     def write_text(self, path: str, text: str) -> None:
         with (

@@ -89,7 +89,7 @@ def encoder_signals(pairs: pd.DataFrame, encoder: Encoder, roles: Roles) -> pd.D
 
 
 def with_runner_up(pairs: pd.DataFrame, runner_up: RunnerUp) -> pd.DataFrame:
-    """Add `rival`, from each text's cosines with the key points that it is paired with."""
+    """Add `runner_up`, from each text's cosines with the key points that it is paired with."""
     parts = []
     for (_, stance), rows in pairs.groupby(GROUP):
         row, column = (pd.factorize(rows[name])[0] for name in ("text", "key_point"))

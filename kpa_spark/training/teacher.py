@@ -1,4 +1,4 @@
-"""Lessons: pairs on topics that nobody labelled, scored by a large matcher for the small ones."""
+"""Teacher pairs (`kpa data lessons`): pairs on topics without labels, scored by a large model."""
 
 import logging
 
@@ -7,11 +7,17 @@ import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from scipy.special import expit
 
+from kpa_spark.api import execute
+from kpa_spark.config import load_settings
 from kpa_spark.inputs.datasets import read_argq, read_perspectrum
-from kpa_spark.matching.matcher import Matcher
+from kpa_spark.inputs.given import Inputs
+from kpa_spark.inputs.labels import read_training_pairs
+from kpa_spark.inputs.reader import Table
+from kpa_spark.matching.matcher import Matcher, open_matcher
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.prepare.text.splitting import split
 from kpa_spark.schema import GROUP
+from kpa_spark.spark.session import spark_session
 from kpa_spark.spark.tables import to_pandas
 from kpa_spark.spark.worker import Worker
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
@@ -30,10 +36,29 @@ _DOUBT = 0.25
 _PAIRS_PER_REPORT = 1000
 
 
-def argq_arguments(spark: SparkSession, path: str, labelled: pd.DataFrame) -> DataFrame:
-    rows = trainable(read_argq(spark, path))
-    rows = rows[~rows["topic"].isin(labelled["topic"])][["text", *GROUP]].astype(str)
-    return spark.createDataFrame(rows)
+def teacher_pairs(
+    name: str,
+    labels: str,
+    argq: str | None,
+    perspectrum: str | None,
+    comments: list[str],
+    size: int,
+) -> pd.DataFrame:
+    """Pairs from these sources, on topics that `labels` lacks, with the teacher's probabilities."""
+    teacher, pairs = open_matcher(name), []
+    with spark_session() as spark:
+        labelled = read_training_pairs(spark, [labels])
+        if perspectrum:
+            pairs.append(from_perspectrum(spark, perspectrum, labelled, teacher))
+        sources: list[tuple[Table, str]] = [([path], "normal") for path in comments]
+        if argq:
+            rows = trainable(read_argq(spark, argq))
+            sources.append((rows[~rows["topic"].isin(labelled["topic"])][["text", *GROUP]], "fine"))
+        for source, granularity in sources:
+            settings = load_settings(None, {"profile": "fast", "granularity": granularity})
+            result = execute("summarize", spark, Inputs(source), settings)
+            pairs.append(from_summary(result.summary, result.arguments, size))
+    return label(pairs, teacher)
 
 
 def from_perspectrum(

@@ -3,13 +3,17 @@
 A table of choices has the columns `claim, reason, warrant0, warrant1, label, debate`.
 """
 
-from collections.abc import Callable, Sequence
+import statistics
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from kpa_spark.models.cross_encoder import CrossEncoder
-from kpa_spark.warrants.scorer import premise
+from kpa_spark.spark.worker import Worker
+from kpa_spark.warrants.score import load_scorer
+from kpa_spark.warrants.scorer import open_scorer, premise
 from kpa_spark.warrants.secovarc import Secovarc
 
 # Gives the logits for claims, reasons and warrants.
@@ -57,3 +61,38 @@ def remembering(compute: Callable[[list], np.ndarray]) -> Callable[[Sequence], n
         return np.stack([known[key] for key in keys])
 
     return values
+
+
+def measure_scorers(names: Sequence[str], tables: Mapping[str, pd.DataFrame]) -> dict[str, Any]:
+    """Both accuracies on each table, `over_runs` of the scorers that are named."""
+    runs = []
+    for folder in list(map(open_scorer, names)):
+        scorer, figures = as_scorer(load_scorer(Worker(), folder)), {}
+        for name, rows in tables.items():
+            figures[name] = accuracy(scorer, rows)
+            figures[f"{name}, warrant only"] = warrant_only_accuracy(scorer, rows)
+        runs.append(figures)
+    return over_runs(runs)
+
+
+def over_runs(runs: Sequence[Mapping[str, float]]) -> dict[str, dict[str, Any]]:
+    """For each figure, its values, their mean and their standard deviation."""
+    figures = {name: [run[name] for run in runs] for name in runs[0]}
+    return {
+        name: {
+            "mean": statistics.mean(values),
+            "deviation": statistics.stdev(values) if len(values) > 1 else None,
+            "values": values,
+        }
+        for name, values in figures.items()
+    }
+
+
+def describe_runs(figures: Mapping[str, Mapping[str, Any]]) -> str:
+    width = max(map(len, figures)) + 2
+    return "\n".join(
+        f"{name:<{width}}{figure['mean']:.3f}"
+        + (f" +- {figure['deviation']:.3f} over {runs} runs" if runs > 1 else "")
+        for name, figure in figures.items()
+        for runs in [len(figure["values"])]
+    )

@@ -1,6 +1,8 @@
 """Tables of warrants: to be scored, to learn from, or as candidates for a summary."""
 
 import logging
+from collections.abc import Sequence
+from pathlib import PurePath
 
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
@@ -106,3 +108,10 @@ def _columns(settings: WarrantInput, id_column: str | None) -> Columns:
         "label": Wanted(("correctLabelW0orW1", "label")),
         "id": Wanted(("#id", "id"), False, "--id-column", id_column),
     }
+
+
+def read_named(spark: SparkSession, paths: Sequence[str]) -> dict[str, pd.DataFrame]:
+    """Each table of choices by its file's name, or by its path where two share a name."""
+    names = [PurePath(path).name for path in paths]
+    unique = (n if names.count(n) == 1 else path for n, path in zip(names, paths, strict=True))
+    return {name: read_choices(spark, path) for name, path in zip(unique, paths, strict=True)}

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score
 
-from kpa_spark.cli.evaluate_matching import describe_matching, matching_report
 from kpa_spark.evaluation.grouping import grouping_scores
 from kpa_spark.evaluation.hierarchy import found_relations, labelled_relations, relation_scores
 from kpa_spark.evaluation.matching import mean_average_precision
+from kpa_spark.evaluation.report import describe_matching, matching_report
 
 
 def pairs(rows):

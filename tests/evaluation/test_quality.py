@@ -46,7 +46,7 @@ def test_quality_stays_above_its_floors(spark, sets, profile):
     assert below(FLOORS[profile], spark, sets, profile=profile) == {}
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_the_untuned_encoder_fails_the_gate(spark, sets, tmp_path):
     shutil.copytree(open_model("encoder").path, tmp_path, dirs_exist_ok=True)
     save_file({}, tmp_path / WEIGHTS_FILE)

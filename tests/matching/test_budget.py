@@ -62,6 +62,7 @@ def test_a_run_keeps_its_budget_and_marks_its_estimates(spark, phones, phones_ru
     assert "≈" in result._repr_html_()
 
 
+@pytest.mark.slow
 def test_a_dry_run_counts_and_writes_nothing(kpa, phones, tmp_path):
     flags = ["--key-points", EXAMPLES / "key_points.csv", "--budget", 20, "--dry-run"]
     status, out, _ = kpa("match", phones, "--out", tmp_path / "out", *flags)

@@ -58,7 +58,7 @@ def test_key_points_that_are_too_many_to_broadcast_give_the_same_pairs(spark, st
     spark.conf.set("spark.sql.execution.arrow.maxRecordsPerBatch", 2)
     found = []
     for store.stage, count in (("broadcast", 6), ("shuffle", 10**9)):
-        stored = Stored(points, {"rows": count})
+        stored = Stored(points, {"rows": count, "pairs": 10**9})
         pairs = prune(encoded, stored, PythonBackend(), PLAIN, Matching(), store).table
         found.append(sorted((p.sentence_id, p.key_point_id, p.score) for p in pairs.collect()))
     spark.conf.unset("spark.sql.execution.arrow.maxRecordsPerBatch")

@@ -75,6 +75,7 @@ def test_a_switch_that_cannot_apply_is_an_error(options, message):
         choose_matcher(load_settings(None, options))
 
 
+@pytest.mark.slow
 def test_the_overlap_baseline_scores_every_whole_argument(kpa, wordnet, tmp_path):
     arguments = write_csv(tmp_path / "a.csv", [{"id": "a", "text": "Take the coach. It is cheap."}])
     rows = [{"id": "bus", "key_point": "The bus is cheap"}, {"id": "x", "key_point": "Rain falls"}]
@@ -86,7 +87,7 @@ def test_the_overlap_baseline_scores_every_whole_argument(kpa, wordnet, tmp_path
     assert predictions == {"a": {"bus": 1, "x": 0}}
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_random_scores_are_cut_by_the_policy(kpa, phones, tmp_path):
     flags = ["--matcher", "random", "--match-policy", "strict", "--out", tmp_path]
     assert kpa("match", phones, "--key-points", POINTS, *flags)[0] == 0

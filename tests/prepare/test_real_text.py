@@ -4,9 +4,10 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from conftest import read_csv
+from conftest import counting_actions, read_csv
 
 import kpa_spark
+from kpa_spark.cli import main
 from kpa_spark.matching.matcher import open_matcher
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import CLAIM, NON_ANSWER
@@ -34,9 +35,23 @@ BLANKS = ["n/a", "--", "No comment.", "see attached", "[deleted]", "Did not answ
 
 
 @pytest.fixture(scope="module")
-def result(spark):
-    table = pd.DataFrame({"text": [*PROBLEM, *NO_PROBLEM, *SHOPS, "Toilets", *BLANKS], "wave": 1})
-    return kpa_spark.summarize(table, topic=QUESTION, compare_by="wave")
+def counted(spark, tmp_path_factory):
+    """A run on a CSV file, and its Spark actions."""
+    folder, texts = tmp_path_factory.mktemp("real"), [*PROBLEM, *NO_PROBLEM, *SHOPS, "Toilets"]
+    pd.DataFrame({"text": texts + BLANKS, "wave": 1}).to_csv(folder / "in.csv", index=False)
+    flags = ["--topic", QUESTION, "--compare-by", "wave", "--out", str(folder / "out")]
+    with counting_actions(spark) as actions:
+        assert main(["summarize", str(folder / "in.csv"), *flags]) == 0
+    return kpa_spark.load(folder / "out"), actions
+
+
+@pytest.fixture
+def result(counted):
+    return counted[0]
+
+
+def test_a_csv_file_takes_at_most_25_spark_actions(counted):
+    assert 15 < len(counted[1]) <= 25
 
 
 def test_non_answers_are_kept_marked_and_left_out_of_the_shares(result):

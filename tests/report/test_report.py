@@ -62,6 +62,7 @@ def test_text_stays_text_in_every_output(run):
     assert read_csv(run / "summary.csv")[0]["key_point"] == f"'{POINT}"
 
 
+@pytest.mark.slow
 def test_redact_masks_every_file_but_parquet(run, tmp_path):
     out = Path(summarize(tmp_path / "out", redact=True).path)
     assert all(private in text_of(run / "report.html") for private in PRIVATE)

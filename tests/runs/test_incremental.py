@@ -40,6 +40,7 @@ def counted(result):
     return {row.key_point_id: row["count"] for row in result.summary.collect()}
 
 
+@pytest.mark.slow
 def test_counts_equal_a_fresh_run_s_for_a_fraction_of_the_work(grown, later):
     fresh = kpa_spark.match(grown, f"{later.path}/summary.xlsx")
     assert counted(later) == pytest.approx(counted(fresh), abs=TIPPED)
@@ -49,13 +50,14 @@ def test_counts_equal_a_fresh_run_s_for_a_fraction_of_the_work(grown, later):
     assert [ours[f"arguments_{kind}"] for kind in ("new", "changed", "deleted")] == [4, 1, 1]
 
 
+@pytest.mark.slow
 def test_points_keep_their_ids_and_a_new_one_is_found(later, phones_run):
     columns = ["key_point_id", "key_point", "source_arg_id"]
     old, now = (pd.read_csv(f"{run}/summary.csv")[columns] for run in (phones_run, later.path))
     assert len(old.merge(now)) == len(old) == len(now) - 1
     changes = pd.read_csv(f"{later.path}/changes.csv")
     [new] = changes[changes["change"] == "new"].to_dict("records")
-    assert "stol" in new["key_point"] or "theft" in new["key_point"]
+    assert f"{new['key_point']}." in THEFT
     assert new["count"] >= len(THEFT)
     falling = changes[changes["change"] == "falling"]
     assert len(falling)
@@ -64,7 +66,7 @@ def test_points_keep_their_ids_and_a_new_one_is_found(later, phones_run):
         assert "★ new" in page.read()
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_the_same_input_costs_nothing_and_changes_nothing(kpa, phones, phones_run, tmp_path):
     rows = read_csv(phones)[::-1]
     path, out = write_csv(tmp_path / "in.csv", rows), tmp_path / "out"

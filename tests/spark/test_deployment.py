@@ -22,7 +22,7 @@ def test_the_warrants_job_repeats_a_stored_model_s_scores(tmp_path):
     assert list(scores) == pytest.approx(list(pd.read_csv(rows)["score"]), abs=1e-4)
 
 
-@pytest.mark.slow
+@pytest.mark.nightly
 def test_the_match_job_runs_with_the_local_properties(phones, tmp_path):
     submit = [BIN / "spark-submit", "--properties-file", ROOT / "conf" / "local.properties"]
     flags = ["--key-points", EXAMPLES / "key_points.csv", "--out", "out", "--profile", "fast"]

@@ -64,6 +64,7 @@ def small_matcher(flat, tmp_path_factory):
     return cross
 
 
+@pytest.mark.slow
 def test_trained_matchers_are_small_and_can_be_used(kpa, labelled, small_matcher, tmp_path):
     matcher = open_matcher(small_matcher)
     stored = load_file(matcher.encoder.path / "weights.safetensors")
@@ -80,6 +81,7 @@ def test_trained_matchers_are_small_and_can_be_used(kpa, labelled, small_matcher
     assert kpa("evaluate", "grouping", *measured)[1].split()[::2] == ["f1", "coverage", "repeats"]
 
 
+@pytest.mark.slow
 def test_own_labels_go_on_from_the_shipped_roberta(kpa, flat, tmp_path):
     flags = ["--epochs", 1, "--learning-rate", 1e-6]
     assert kpa("train", "--data", flat, "--out", tmp_path, *flags)[0] == 0
@@ -91,6 +93,7 @@ def test_own_labels_go_on_from_the_shipped_roberta(kpa, flat, tmp_path):
     assert 0 < max(abs(own[name] - shipped[name]).max() for name in own) < 1e-3
 
 
+@pytest.mark.slow
 def test_the_paper_s_recipe_resumes_to_the_same_weights(kpa, flat, tmp_path, monkeypatch):
     def train(out, *flags):
         recipe = EXAMPLES.parent / "conf" / "train" / "paper-bert.toml"
@@ -175,6 +178,7 @@ def coded(labelled, tmp_path_factory):
     return folder
 
 
+@pytest.mark.slow
 def test_sentences_teach_roles_and_the_fitted_numbers_are_stored(kpa, coded, flat, tmp_path):
     flags = ["--data", coded, "--data", flat, "--out", tmp_path, "--epochs", 2]
     assert kpa("train", "encoder", *flags, "--learning-rate", 3e-4)[0] == 0
@@ -213,6 +217,7 @@ def test_a_recipe_with_an_unknown_setting_is_refused(kpa, flat, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["quality", "stance"])
+@pytest.mark.slow
 def test_a_saved_adapter_keeps_what_it_learned(kpa, tmp_path, kind):
     texts = {"Apples are red": 1, "Trains are late": 0, "Rain is wet": 1, "Dogs bark": 0}
     rows = [

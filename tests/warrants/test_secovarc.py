@@ -123,6 +123,7 @@ def test_a_cove_model_starts_from_the_files_and_needs_them_no_more(kpa, choices,
 
 
 @pytest.mark.parametrize("base", ["bow", "bilstm", "google-t5/t5-small"])
+@pytest.mark.slow
 def test_a_cue_in_the_warrant_wins_the_plain_set_alone(kpa, choices, tmp_path, base):
     flags = ["--base", base, "--seeds", 2, "--out", tmp_path, "--no-heuristics", "--epochs", 4]
     status, printed, _ = kpa("train", "secovarc", "--data", choices[0], "--dev", *choices, *flags)
@@ -148,6 +149,7 @@ def test_a_tuned_hub_encoder_is_stored_with_its_changes(kpa, choices, tmp_path):
     assert (tuned.get_parameter(name) - HubEncoder(SMALL).get_parameter(name)).abs().mean() > 5e-4
 
 
+@pytest.mark.slow
 def test_a_cross_encoder_learns_what_no_cue_gives(kpa, choices, tmp_path):
     (tmp_path / "r.toml").write_text(f'kind = "warrant-cross-encoder"\nbase = "{SMALL}"')
     flags = ["--epochs", 25, "--learning-rate", 3e-3, "--out", tmp_path / "m"]

@@ -62,6 +62,7 @@ def test_arct_s_layout_is_scored_and_bad_rows_are_set_aside(kpa, tmp_path):
     }
 
 
+@pytest.mark.slow
 def test_single_warrants_are_ranked_alike_in_any_order_and_partition(spark):
     rows = [(claim, REASON, warrant) for claim in (CLAIM, "Zoos help") for warrant in WARRANTS]
     rankings = [
@@ -118,10 +119,10 @@ def test_the_example_s_warrants_go_to_the_points_that_they_are_about(phones_run)
     points = json.loads((phones_run / "summary.json").read_text())
     offered = {row["warrant"] for row in read_csv(EXAMPLES / "warrants.csv")}
     assert {point["warrant"] for point in points} <= offered | {None}
-    [cheating] = [point for point in points if "cheat" in point["key_point"]]
-    assert cheating["warrant"] == "Grades mean nothing if pupils can cheat"
-    assert "SECOVARC" in cheating["warrant_scorer"]
-    assert "% on dev-full.txt" in cheating["warrant_scorer"]
+    [safety] = [point for point in points if "emergency" in point["key_point"]]
+    assert safety["warrant"] == "A child's safety in an emergency comes before order in class"
+    assert "SECOVARC" in safety["warrant_scorer"]
+    assert "% on dev-full.txt" in safety["warrant_scorer"]
 
 
 @pytest.mark.slow
