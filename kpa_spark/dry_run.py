@@ -13,7 +13,7 @@ from kpa_spark.inputs.given import Inputs
 from kpa_spark.inputs.key_points import assign, for_topics, read_key_points
 from kpa_spark.inputs.rows import commonest_first, row_counts, tally
 from kpa_spark.matching.matcher import Matcher, choose_matcher
-from kpa_spark.models.folder import open_model
+from kpa_spark.models.form import form_model
 from kpa_spark.models.runtime.hub import fetch_base
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.sentences import lacks_stance, sentence_rows, with_answers
@@ -50,10 +50,10 @@ def plan_run(
     sentences = sentence_rows(arguments.withColumns({"text_id": F.lit(""), "typicality": F.lit(0)}))
     size = F.count_distinct("sentence_id").alias("sentences")
     groups = to_pandas(sentences.groupBy(*GROUP).agg(size))
-    worker, form = Worker.of(spark, settings), open_model("form", "form")
-    for model in (form, *matcher.folders):
+    worker = Worker.of(spark, settings)
+    for model in (form_model(), *matcher.folders):
         fetch_base(model.base)
-    claimed = topics_to_infer(arguments, settings.text.infer_stance, form, worker)
+    claimed = topics_to_infer(arguments, settings.text.infer_stance, worker)
     claims = {row.topic for row in claimed.collect()}
     unsided = arguments.where(lacks_stance()).groupBy("topic").count().collect()
     counts["stances_to_infer"] = sum(count for topic, count in unsided if topic in claims)

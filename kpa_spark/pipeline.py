@@ -7,6 +7,7 @@ from kpa_spark.matching.matcher import Matcher
 from kpa_spark.matching.prune import prune
 from kpa_spark.matching.score import Scored, score
 from kpa_spark.models.folder import open_model
+from kpa_spark.models.form import NON_ANSWER, form_model
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.corpus import store_corpus
 from kpa_spark.prepare.duplicates import find_campaigns, mark_duplicates
@@ -30,32 +31,32 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
     """Read, prepare, select on a sample, match everything, count, and publish in `run`'s folder."""
     spark, settings, store, text = run.spark, run.settings, run.folder.store, run.settings.text
     backend, summarizes = text_backend(spark, text.backend), run.command == "summarize"
-    encoder, form, stance = matcher.encoder, open_model("form"), open_model("stance")
+    encoder, stance = matcher.encoder, open_model("stance")
 
     with run.stage("read"):
         if settings.matching.budget and not matcher.cross_encoder:
             log.warning("--budget has no effect: it limits RoBERTa, which is not in this matcher.")
         given = read_inputs(spark, inputs, settings, run.folder.path, store)
         finder = WarrantFinder.read(spark, inputs.warrants, settings, given.topics)
-        models = [*matcher.folders, stance, form, *([finder.scorer] if finder else [])]
+        models = [*matcher.folders, stance, form_model(), *([finder.scorer] if finder else [])]
         digests = given.digests | (finder.digests if finder else {})
         if not (worker := run.begin(inputs.arguments, digests, models, OUTPUTS)):
             return
         known = previous.outputs(run.identity) if (previous := given.previous) else {}
     with run.stage("sentences"):
-        split = split_rows(given.rows, given.size, backend, text, form, worker, store)
+        split = split_rows(given.rows, given.size, backend, text, worker.asker(NON_ANSWER), store)
     with run.stage("duplicates"):
         marked = mark_duplicates(split.kept, store)
     with run.stage("stance"):
         mode = text.infer_stance
-        sides = stance_logits(split, mode, form, stance, worker, store, known.get("stance"))
+        sides = stance_logits(split, mode, stance, worker, store, known.get("stance"))
         arguments, sentences, *_ = corpus = store_corpus(with_stances(marked, sides), store)
     with run.stage("encode"):
         changes, changed = previous.changes(arguments, store) if previous else (None, {})
         sample = draw_sample(sentences, settings, changes) if given.generate else None
         encoded = encode(corpus, sample, known.get("encoder"), backend, encoder, worker, store)
     with run.stage("select"):
-        selector = Selector(matcher, form, settings, worker, encoded.subject, nests=summarizes)
+        selector = Selector(matcher, settings, worker, encoded.subject, nests=summarizes)
         points = selector.key_points(encoded.table, given.placed(arguments), corpus.groups, store)
     with run.stage("prune"):
         pairs = prune(encoded.table, points, backend, matcher, settings.matching, store)
@@ -67,7 +68,7 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
         summary = rank(counted, scored, arguments, settings.output)
     if finder:
         with run.stage("warrants"):
-            summary, run.counts = finder.add_to(summary, sentences, form, worker, store)
+            summary, run.counts = finder.add_to(summary, sentences, worker, store)
             run.findings["warrant_scorer"] = describe_scorer(finder.scorer)
     with run.stage("write"):
         run.findings["other_languages"] = split.languages

@@ -21,7 +21,6 @@ from kpa_spark.inputs.key_points import assign, for_topics, read_key_points
 from kpa_spark.inputs.reader import Frame, column_named
 from kpa_spark.matching.local import GroupMatcher, match_texts
 from kpa_spark.matching.matcher import choose_matcher
-from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import NON_ANSWER
 from kpa_spark.prepare.answers import read_answers
 from kpa_spark.schema import KeyPoint
@@ -92,7 +91,7 @@ class KeyPointMatcher(
             Worker.of(dataset.sparkSession, settings),
             stances(settings.input.stance_zero),
         )
-        ask = worker.asker(open_model("form", "form"), NON_ANSWER)
+        ask = worker.asker(NON_ANSWER)
 
         def of_group(texts: list[str], topic: str, written: str) -> list[list[dict[str, Any]]]:
             if written and written not in sides:

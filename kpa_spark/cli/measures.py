@@ -84,19 +84,23 @@ def _threshold(spark: SparkSession, arguments: argparse.Namespace) -> float:
 def grouping(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
 
     result = Result(spark, arguments.result)
-    pairs = _labels_for(spark, arguments, set(to_pandas(result.arguments)["arg_id"]))
+    pairs = _labels_for(spark, arguments, _ids(result))
     groups = grouping_scores(pairs, to_pandas(result.matches))
     return {name: float(groups[name].mean()) for name in ("f1", "coverage", "repeats")}
 
 
+def _ids(result: Result) -> set[str]:
+    return {row.arg_id for row in result.arguments.select("arg_id").collect()}
+
+
 def _labels_for(
-    spark: SparkSession, arguments: argparse.Namespace, arg_ids: set[str]
+    spark: SparkSession, arguments: argparse.Namespace, arg_ids: set[str] | None = None
 ) -> pd.DataFrame:
 
     pairs = read_labelled_pairs(spark, arguments.data, arguments.split)
     # A model's probability counts as the answer that it leans to.
     pairs["label"] = pairs["label"].round()
-    if arg_ids.isdisjoint(pairs["arg_id"]):
+    if arg_ids is not None and arg_ids.isdisjoint(pairs["arg_id"]):
         raise InputError(
             f"{arguments.result} has none of the {arguments.split} arguments in {arguments.data}. "
             "Check --split."
@@ -147,15 +151,12 @@ def _test_rows(rows: pd.DataFrame, path: str) -> pd.DataFrame:
 
 def coded(spark: SparkSession, arguments: argparse.Namespace) -> dict[str, float]:
 
-    pairs = read_labelled_pairs(spark, arguments.data, arguments.split)
-    pairs["label"] = pairs["label"].round()
+    result = Result(spark, arguments.result) if arguments.result else None
+    pairs = _labels_for(spark, arguments, _ids(result) if result else None)
     if not (pairs["label"] == 1).any():
         raise InputError(f"No pair in {arguments.data} is a match. Label some with 1.")
-    if not arguments.result:
+    if not result:
         table = measure_sets(spark, {"set": pairs}, settings_of(arguments), arguments.out)
         return {name: float(table[name].iloc[0]) for name in _CODED}
-    result = Result(spark, arguments.result)
-    if not to_pandas(result.arguments.select("arg_id"))["arg_id"].isin(pairs["arg_id"]).any():
-        raise InputError(f"{result.path} has no argument of {arguments.data}. Name a run of it.")
     is_given = to_pandas(result.summary)["key_point_id"].isin(pairs["key_point_id"]).any()
     return (coding_scores if is_given else summary_scores)(pairs, to_pandas(result.matches))

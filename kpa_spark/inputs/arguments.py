@@ -13,16 +13,9 @@ from kpa_spark.errors import InputError
 from kpa_spark.inputs.columns import Columns, Wanted
 from kpa_spark.inputs.formats.delimited import MAX_CELL
 from kpa_spark.inputs.groups import STANCE_HINT, ZEROS, ambiguous_zero, folded, stances
+from kpa_spark.inputs.ids import filled, filled_id, tidy
 from kpa_spark.inputs.reader import Table, read_table
-from kpa_spark.inputs.rows import (
-    check_readable,
-    commonest_first,
-    filled,
-    filled_id,
-    no_usable_rows,
-    tally,
-    tidy,
-)
+from kpa_spark.inputs.rows import check_readable, commonest_first, no_usable_rows, tally
 from kpa_spark.schema import PLACE, ROWS
 from kpa_spark.spark.tables import collect_together, small_table
 

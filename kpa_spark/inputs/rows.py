@@ -1,9 +1,9 @@
-"""What every table of a user's rows needs: tidy cells, ids, a fingerprint and a tally."""
+"""Accounting for a user's rows: their fingerprint, and how many are left out and why."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
-from pyspark.sql import Column, DataFrame, Row, Window
+from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 from kpa_spark.errors import InputError
@@ -16,22 +16,6 @@ log = logging.getLogger(__name__)
 # Sound files have any number of such rows.
 _ORDINARY_REASONS = ("empty ", "rejected by", "not English")
 _FEW_ROWS = 20
-
-
-def tidy(name: str) -> Column:
-    return F.trim(F.regexp_replace(F.coalesce(name, F.lit("")), r"(?U)\s+", " "))
-
-
-def filled(value: Column, otherwise: Column) -> Column:
-    return F.when(value != "", value).otherwise(otherwise)
-
-
-def filled_id(content: Sequence[Column | str], order: Sequence[str]) -> Column:
-    """The column `id`, or one made of the row's content, which survives sorting and new rows."""
-    hashed = F.substring(F.md5(F.to_json(F.struct("id", *content))), 1, 16)
-    repeat = F.row_number().over(Window.partitionBy(hashed).orderBy(*order))
-    generated = F.when(repeat == 1, hashed).otherwise(F.concat_ws("-", hashed, repeat))
-    return filled(F.col("id"), generated)
 
 
 def store_rows(rows: DataFrame, store: Store) -> tuple[DataFrame, int, str]:

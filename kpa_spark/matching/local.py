@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -26,21 +27,17 @@ _SAME = 0.7
 _CLOSE = 0.15
 
 
+@dataclass(eq=False)
 class GroupMatcher:
     """A matcher's loaded models, within one group. It embeds no text and reads no pair twice."""
 
-    def __init__(
-        self,
-        topic: str,
-        sided: bool,
-        fitted: Matcher,
-        encoder: "Encoder",
-        cross_encoder: "CrossEncoder | None",
-    ) -> None:
-        self.topic, self.sided = topic, sided
-        self.fitted, self._encoder, self._cross_encoder = fitted, encoder, cross_encoder
-        self._vectors: dict[str, np.ndarray] = {}
-        self._logits: dict[tuple[str, str], float] = {}
+    topic: str
+    sided: bool
+    fitted: Matcher
+    _encoder: "Encoder"
+    _cross_encoder: "CrossEncoder | None"
+    _vectors: dict[str, np.ndarray] = field(default_factory=dict)
+    _logits: dict[tuple[str, str], float] = field(default_factory=dict)
 
     @classmethod
     def load(cls, worker: Worker, topic: str, sided: bool, fitted: Matcher) -> Self:

@@ -4,9 +4,12 @@ It is a cross-encoder whose second text names the question. A logit above 0 mean
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import TYPE_CHECKING
 
 import numpy as np
+
+from kpa_spark.models.folder import ModelFolder, open_model
 
 if TYPE_CHECKING:
     from kpa_spark.models.cross_encoder import CrossEncoder
@@ -20,6 +23,12 @@ KEY_POINT = "point"
 
 # No non-answer that the model has learnt from is longer, so it is not asked about longer texts.
 LONGEST_NON_ANSWER = 10
+
+
+@cache
+def form_model() -> ModelFolder:
+    """The shipped one. No setting names another."""
+    return open_model("form", "form")
 
 
 def ask(model: "CrossEncoder", question: str, texts: Sequence[str]) -> np.ndarray:

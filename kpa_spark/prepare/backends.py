@@ -1,7 +1,5 @@
 """Text back ends: what finds sentence ends and stems."""
 
-from typing import Protocol
-
 import pandas as pd
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
@@ -9,19 +7,16 @@ from pyspark.sql import functions as F
 from kpa_spark.prepare.text.tokens import stems
 
 
-class TextBackend(Protocol):
+class TextBackend:
+    """The back end in Python, which Spark NLP's overrides."""
+
     def with_ends(self, arguments: DataFrame) -> DataFrame:
         """Add `ends`: the offsets in `text` where sentences end, or null to leave it to Python."""
+        return arguments.withColumn("ends", F.lit(None).cast("array<int>"))
 
     def with_stems(self, table: DataFrame, column: str) -> DataFrame:
         """Add `stems`: those of `column`, without stop words."""
 
-
-class PythonBackend:
-    def with_ends(self, arguments: DataFrame) -> DataFrame:
-        return arguments.withColumn("ends", F.lit(None).cast("array<int>"))
-
-    def with_stems(self, table: DataFrame, column: str) -> DataFrame:
         @F.pandas_udf("array<string>")  # type: ignore[call-overload]
         def stem(texts: pd.Series) -> pd.Series:
             return texts.map(lambda text: sorted(stems(text)))
@@ -31,7 +26,7 @@ class PythonBackend:
 
 def text_backend(spark: SparkSession, name: str) -> TextBackend:
     if name == "python":
-        return PythonBackend()
+        return TextBackend()
     from kpa_spark.prepare.spark_nlp import SparkNlpBackend
 
     return SparkNlpBackend(spark)

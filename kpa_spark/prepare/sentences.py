@@ -10,14 +10,12 @@ from pyspark.sql import functions as F
 from kpa_spark.config import Text
 from kpa_spark.inputs.arguments import OTHER_COLUMN
 from kpa_spark.inputs.rows import commonest_first, first_place, row_counts, tally
-from kpa_spark.models.folder import ModelFolder
-from kpa_spark.models.form import NON_ANSWER
 from kpa_spark.prepare.answers import Asker, read_answers
 from kpa_spark.prepare.backends import TextBackend
 from kpa_spark.runs.store import Store
 from kpa_spark.schema import ANSWER, SENTENCES, ddl
 from kpa_spark.spark.partitions import spread
-from kpa_spark.spark.worker import Worker, model_udf
+from kpa_spark.spark.worker import model_udf
 
 log = logging.getLogger(__name__)
 
@@ -33,16 +31,10 @@ class Split(NamedTuple):
 
 
 def split_rows(
-    rows: DataFrame,
-    count: int,
-    backend: TextBackend,
-    settings: Text,
-    form: ModelFolder,
-    worker: Worker,
-    store: Store,
+    rows: DataFrame, count: int, backend: TextBackend, settings: Text, ask: Asker, store: Store
 ) -> Split:
     """Split the `count` rows, and warn of each kind that is left out or is not English."""
-    ask, usable = worker.asker(form, NON_ANSWER), F.col("reason").isNull()
+    usable = F.col("reason").isNull()
     table, seen = store.counted(
         "rows",
         with_answers(spread(rows, count, "arg_id"), backend, settings, ask),

@@ -9,12 +9,13 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.errors import InputError
+from kpa_spark.prepare.backends import TextBackend
 from kpa_spark.prepare.text.markup import GAP, mask
 from kpa_spark.prepare.text.tokens import NEGATION, STOP_WORDS
 from kpa_spark.spark.session import spark_nlp_coordinate
 
 
-class SparkNlpBackend:
+class SparkNlpBackend(TextBackend):
     def __init__(self, spark: SparkSession) -> None:
         needed = spark_nlp_coordinate()
         jvm: Any = spark._jvm

@@ -21,16 +21,15 @@ log = logging.getLogger(__name__)
 def stance_logits(
     split: Split,
     mode: str,
-    form: ModelFolder,
     model: ModelFolder,
     worker: Worker,
     store: Store,
-    known: DataFrame | None = None,
+    known: DataFrame | None,
 ) -> DataFrame | None:
     """A `logit` for each `question` of a topic and a text that needs a side, if any does."""
     if mode == "never" or not split.without_stance:
         return None
-    claims, counts = store.counted("claims", topics_to_infer(split.kept, mode, form, worker))
+    claims, counts = store.counted("claims", topics_to_infer(split.kept, mode, worker))
     if not counts["rows"]:
         return None
     fetch_base(model.base)
@@ -57,9 +56,9 @@ def with_stances(arguments: DataFrame, logits: DataFrame | None) -> DataFrame:
     return asked.withColumns({"stance": stance, "stance_inferred": F.col("logit").isNotNull()})
 
 
-def topics_to_infer(rows: DataFrame, mode: str, form: ModelFolder, worker: Worker) -> DataFrame:
+def topics_to_infer(rows: DataFrame, mode: str, worker: Worker) -> DataFrame:
     """Of the topics that lack stances: all, none, or those that one can be for or against."""
-    ask = worker.asker(form, CLAIM)
+    ask = worker.asker(CLAIM)
 
     def is_claim(topics: pd.Series) -> pd.Series:
         return pd.Series(ask(list(topics)) > 0)

@@ -14,7 +14,7 @@ from pyspark.sql import functions as F
 from kpa_spark.config import Settings
 from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.matching.matcher import Matcher
-from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.form import form_model
 from kpa_spark.prepare.text.wording import stretches
 from kpa_spark.runs.store import Store, Stored
 from kpa_spark.schema import GROUP, KEY_POINTS, KeyPoint, ddl, generated_id
@@ -55,7 +55,6 @@ class Selector:
     """Selects within tasks, a group at a time, so its cost grows with the groups alone."""
 
     matcher: Matcher
-    form: ModelFolder
     settings: Settings
     worker: Worker
     # What stands in for the topic of arguments that have none.
@@ -89,7 +88,7 @@ class Selector:
 
     @cached_property
     def _namer(self) -> Namer:
-        return Namer(self.worker.cross_encoder(self.form), self.form.spec["worth"])
+        return Namer(self.worker.cross_encoder(form_model()), form_model().spec["worth"])
 
     def _group(self, topic: str, stance: str, rows: list[Any]) -> _Group:
         given = sorted((row for row in rows if pd.notna(row.place)), key=lambda row: row.place)

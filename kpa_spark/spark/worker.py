@@ -15,7 +15,7 @@ from pyspark.sql import functions as F
 from kpa_spark.config import Settings
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import MATCHER_KINDS, ModelFolder
-from kpa_spark.models.form import ask
+from kpa_spark.models.form import ask, form_model
 from kpa_spark.spark.partitions import on_each_slot
 
 # The driver loads no model, so it is spared torch's seconds and memory.
@@ -104,9 +104,9 @@ class Worker:
 
         return self.load(CrossEncoder.load, folder)
 
-    def asker(self, form: ModelFolder, question: str) -> Callable[[list[str]], np.ndarray]:
+    def asker(self, question: str) -> Callable[[list[str]], np.ndarray]:
         """The form model's logits for texts. It is loaded where, and if, it is first asked."""
-        return lambda texts: ask(self.cross_encoder(form), question, texts)
+        return lambda texts: ask(self.cross_encoder(form_model()), question, texts)
 
     def logits(self, folder: ModelFolder, *texts: Column | str) -> Column:
         """The column `logit` for two of text, by an iterator pandas UDF."""

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark import schema
 from kpa_spark.config import Output
 from kpa_spark.matching.score import Scored
 from kpa_spark.runs.folder import CACHE
@@ -18,16 +19,7 @@ from kpa_spark.runs.outputs import Outputs
 from kpa_spark.runs.redaction import redact
 from kpa_spark.runs.results import UNMASKED_SUMMARY, flat_columns, flat_row
 from kpa_spark.runs.store import Store
-from kpa_spark.schema import (
-    CAMPAIGNS,
-    COVERAGE,
-    GROUP,
-    KEPT_ARGUMENTS,
-    MATCHES,
-    PLACE,
-    SUMMARY,
-    UNMATCHED,
-)
+from kpa_spark.schema import COVERAGE, GROUP, SUMMARY
 from kpa_spark.spark.tables import collect_together
 from kpa_spark.summary.changes import changed_points, with_earlier_sources
 from kpa_spark.summary.compare import compare
@@ -117,12 +109,12 @@ def _add_summary(groups: DataFrame, outputs: Outputs, quotes: int) -> Counter[st
 def _add_arguments(found: Findings, outputs: Outputs) -> dict[str, int]:
     """What became of each row of the input."""
     arguments, matches = found.arguments, found.scored.matches
-    outputs.folder.add_table("arguments", arguments.select(*KEPT_ARGUMENTS))
-    outputs.folder.add_table("matches", matches.select(*MATCHES))
+    outputs.folder.add_table("arguments", arguments.select(*schema.KEPT_ARGUMENTS))
+    outputs.folder.add_table("matches", matches.select(*schema.MATCHES))
     stance = F.col("given_stance").alias("stance")
     tables = {
-        "unmatched": arguments.join(matches, "arg_id", "anti").select(*UNMATCHED),
-        "rejects": found.rejects.select(*PLACE, "reason", "arg_id", "text", "topic", stance),
+        "unmatched": arguments.join(matches, "arg_id", "anti").select(*schema.UNMATCHED),
+        "rejects": found.rejects.select(*schema.PLACE, "reason", "arg_id", "text", "topic", stance),
     }
     small = {n: own for n in tables if (own := outputs.add_table(n, tables[n])) is not None}
     campaigns, *others = collect_together(found.campaigns, *small.values())
@@ -130,7 +122,7 @@ def _add_arguments(found: Findings, outputs: Outputs) -> dict[str, int]:
         rows.sort(key=lambda row: (row.file, row.line))
         outputs.add_rows(f"{name}.csv", tables[name].columns, rows)
     campaigns.sort(key=lambda row: (-row["count"], row.text_id))
-    outputs.add_rows("campaigns.csv", CAMPAIGNS, campaigns)
+    outputs.add_rows("campaigns.csv", schema.CAMPAIGNS, campaigns)
     if campaigns:
         log.warning(
             f"Campaigns of near-identical texts: {len(campaigns):,}, listed in campaigns.csv. The "

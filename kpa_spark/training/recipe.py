@@ -9,8 +9,6 @@ from kpa_spark.config import read_toml
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import WORD_ENCODERS
 
-_SMALL = "sentence-transformers/all-MiniLM-L6-v2"
-
 
 class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
@@ -91,64 +89,14 @@ class SecovarcRecipe(BaseModel):
         return self
 
 
-RECIPES: dict[str, Recipe | SecovarcRecipe] = {
-    "own": Recipe(
-        start="roberta",
-        epochs=3,
-        learning_rate=1e-4,
-        top_layers=8,
-        closest=0,
-        foils=0.0,
-        with_topic=True,
-    ),
-    "encoder": Recipe(
-        kind="encoder",
-        base=_SMALL,
-        epochs=2,
-        learning_rate=8e-5,
-        batch_size=36,
-        foils=0.05,
-        augment=True,
-    ),
-    "roberta": Recipe(
-        learning_rate=2.5e-4,
-        top_layers=8,
-        with_topic=True,
-        augment=True,
-        foils=0.04,
-        most_pairs=24_000,
-    ),
-    "large": Recipe(
-        base="FacebookAI/roberta-large-mnli", learning_rate=2.5e-4, top_layers=12, with_topic=True
-    ),
-    "stance": Recipe(
-        kind="stance",
-        base="cross-encoder/nli-deberta-v3-xsmall",
-        learning_rate=5e-4,
-        batch_size=32,
-        like_lengths=True,
-    ),
-    "form": Recipe(kind="form", base=_SMALL, epochs=2, learning_rate=1e-3, batch_size=64),
-    "quality": Recipe(kind="quality", base=_SMALL, learning_rate=1e-3, batch_size=32),
-    "secovarc": SecovarcRecipe(),
-    "warrant-roberta": Recipe(
-        kind="warrant-cross-encoder",
-        base="FacebookAI/roberta-large-mnli",
-        learning_rate=3e-4,
-        batch_size=8,
-        top_layers=12,
-    ),
-}
+RECIPES = read_toml(Path(__file__).with_name("recipes.toml"))
 
 
 def load_recipe(name: str, changes: dict[str, Any]) -> Recipe | SecovarcRecipe:
     """The recipe called `name`, or in the TOML file `name`, with `changes` over it."""
-    if name in RECIPES:
-        values = RECIPES[name].model_dump(exclude_unset=True) | {"kind": RECIPES[name].kind}
-    elif Path(name).is_file():
-        values = read_toml(Path(name))
-    else:
+    if name not in RECIPES and not Path(name).is_file():
         raise InputError(f"No recipe {name!r}. Name a TOML file, or one of: {', '.join(RECIPES)}.")
+    values = RECIPES.get(name) or read_toml(Path(name))
     if values.get("start") and "base" in changes:
         raise InputError(f"{name} goes on from {values['start']}. Drop --base, or train `roberta`.")
     model = SecovarcRecipe if values.get("kind") == "secovarc" else Recipe

@@ -10,11 +10,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from kpa_spark.models.cross_encoder import CrossEncoder
 from kpa_spark.spark.worker import Worker
 from kpa_spark.warrants.score import load_scorer
 from kpa_spark.warrants.scorer import open_scorer, premise
-from kpa_spark.warrants.secovarc import Secovarc
 
 # Gives the logits for claims, reasons and warrants.
 Scorer = Callable[[Sequence[str], Sequence[str], Sequence[str]], np.ndarray]
@@ -41,9 +39,9 @@ def warrant_only_accuracy(scorer: Scorer, choices: pd.DataFrame) -> float:
     return accuracy(scorer, choices.assign(claim="", reason=""))
 
 
-def as_scorer(model: Secovarc | CrossEncoder) -> Scorer:
-    """It reads nothing twice, so it must not outlive a change to the model's encoder."""
-    if isinstance(model, Secovarc):
+def as_scorer(model: Any) -> Scorer:
+    """For SECOVARC or a cross-encoder. It reads nothing twice, so training outdates it."""
+    if hasattr(model, "judge"):
         vectors = remembering(model.encode)
         return lambda *columns: model.judge(*map(vectors, columns))
     logits = remembering(lambda pairs: model.score(*map(list, zip(*pairs, strict=True))))

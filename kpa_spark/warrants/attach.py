@@ -62,12 +62,7 @@ class WarrantFinder:
         return {"warrants": digest([self.offered, _encoder().fingerprint])}
 
     def add_to(
-        self,
-        summary: DataFrame,
-        sentences: DataFrame,
-        form: ModelFolder,
-        worker: Worker,
-        store: Store,
+        self, summary: DataFrame, sentences: DataFrame, worker: Worker, store: Store
     ) -> tuple[DataFrame, dict[str, int]]:
         """The summary with its warrant columns filled, and counts for the manifest."""
         has_claim = (F.col("topic") != "") & (F.col("stance") != "")
@@ -80,7 +75,7 @@ class WarrantFinder:
         texts = self._texts(summary.where(has_claim), sentences)
         grouped = spread(texts, seen["rows"] * _ROWS_PER_POINT, *GROUP).groupBy(*GROUP)
         schema = ", ".join(f"{name} string" for name in _SHORTLISTED)
-        kept = store("kept", grouped.applyInPandas(lambda g: _of_group(g, form, worker), schema))
+        kept = store("kept", grouped.applyInPandas(lambda g: _of_group(g, worker), schema))
         scores, counts = score_triples(kept, self.scorer, worker, store)
         # SECOVARC's scores only say which of two is the better, so it can turn none down.
         least = 0 if self.scorer.kind == "secovarc" else _LEAST_SCORE
@@ -125,7 +120,7 @@ def _encoder() -> ModelFolder:
     return open_model("debate_encoder", "encoder")
 
 
-def _of_group(rows: pd.DataFrame, form: ModelFolder, worker: Worker) -> pd.DataFrame:
+def _of_group(rows: pd.DataFrame, worker: Worker) -> pd.DataFrame:
     topic, stance = rows["topic"].iloc[0], rows["stance"].iloc[0]
     rows = rows.sort_values(["arg_id", "text"], na_position="first")
     points, others = rows[rows["key_point_id"].notna()], rows[rows["key_point_id"].isna()]
@@ -136,25 +131,13 @@ def _of_group(rows: pd.DataFrame, form: ModelFolder, worker: Worker) -> pd.DataF
     if points.empty or not sources:
         return pd.DataFrame(columns=_SHORTLISTED)
 
-    claim = held_claim(topic, stance, worker.asker(form, CLAIM)([topic])[0] > 0)
+    claim = held_claim(topic, stance, worker.asker(CLAIM)([topic])[0] > 0)
     reasons, candidates = list(points["text"]), list(sources)
     mined_from = [arg_id and text for arg_id, text in sources.values()]
     # The shortlist's limits are cosines of this encoder and of its base.
     encoders = (worker.encoder(_encoder(), sided) for sided in (True, False))
     kept = np.argwhere(shortlist(topic, claim, reasons, candidates, mined_from, *encoders))
     ids = list(points["key_point_id"])
-    return pd.DataFrame(
-        [
-            (
-                topic,
-                stance,
-                ids[row],
-                claim,
-                reasons[row],
-                candidates[at],
-                sources[candidates[at]][0],
-            )
-            for row, at in kept
-        ],
-        columns=_SHORTLISTED,
-    )
+    found = ((ids[row], reasons[row], candidates[at]) for row, at in kept)
+    triples = [(point, claim, reason, text, sources[text][0]) for point, reason, text in found]
+    return pd.DataFrame([(topic, stance, *triple) for triple in triples], columns=_SHORTLISTED)

@@ -13,8 +13,8 @@ from kpa_spark.errors import InputError
 from kpa_spark.inputs.columns import Columns, Wanted
 from kpa_spark.inputs.datasets import read_rows, require
 from kpa_spark.inputs.groups import check_topics, with_groups
+from kpa_spark.inputs.ids import filled_id, tidy
 from kpa_spark.inputs.reader import Table, collect_table, name_of, read_table
-from kpa_spark.inputs.rows import filled_id, tidy
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from kpa_spark.matching.matcher import open_matcher
 from kpa_spark.matching.prune import prune
 from kpa_spark.matching.signals import Texts
 from kpa_spark.models.roles import Roles
-from kpa_spark.prepare.backends import PythonBackend
+from kpa_spark.prepare.backends import TextBackend
 from kpa_spark.prepare.text.splitting import split
 from kpa_spark.runs.store import Stored
 from kpa_spark.schema import KeyPoint
@@ -59,7 +59,7 @@ def test_key_points_that_are_too_many_to_broadcast_give_the_same_pairs(spark, st
     found = []
     for store.stage, count in (("broadcast", 6), ("shuffle", 10**9)):
         stored = Stored(points, {"rows": count, "pairs": 10**9})
-        pairs = prune(encoded, stored, PythonBackend(), PLAIN, Matching(), store).table
+        pairs = prune(encoded, stored, TextBackend(), PLAIN, Matching(), store).table
         found.append(sorted((p.sentence_id, p.key_point_id, p.score) for p in pairs.collect()))
     spark.conf.unset("spark.sql.execution.arrow.maxRecordsPerBatch")
     assert found[0] == found[1]

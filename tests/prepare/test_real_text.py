@@ -9,14 +9,13 @@ from conftest import counting_actions, read_csv
 import kpa_spark
 from kpa_spark.cli import main
 from kpa_spark.matching.matcher import open_matcher
-from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import CLAIM, NON_ANSWER
 from kpa_spark.models.roles import NO_POINT, OPPOSING, POINT
 from kpa_spark.prepare.answers import read_answers
 from kpa_spark.prepare.text.wording import stretches
 from kpa_spark.spark.worker import Worker
 
-FULL, FORM = Worker("cpu", "full"), open_model("form")
+FULL = Worker("cpu", "full")
 QUESTION = "What do you think of the town centre?"
 PROBLEM = [
     "Parking is a problem.",
@@ -106,7 +105,7 @@ def test_roles(sentence, role):
     ],
 )
 def test_non_answers(texts, expected):
-    answers = read_answers(texts, [None] * len(texts), True, FULL.asker(FORM, NON_ANSWER))
+    answers = read_answers(texts, [None] * len(texts), True, FULL.asker(NON_ANSWER))
     assert [answer.non_answer for answer in answers] == [expected] * len(texts)
     assert not (expected and any(answer.sentences for answer in answers))
 
@@ -122,4 +121,4 @@ def test_non_answers(texts, expected):
     ],
 )
 def test_claims(topics, expected):
-    assert list(FULL.asker(FORM, CLAIM)(topics) > 0) == [expected] * len(topics)
+    assert list(FULL.asker(CLAIM)(topics) > 0) == [expected] * len(topics)

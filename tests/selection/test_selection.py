@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from kpa_spark.config import Settings, load_settings
 from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.matching.matcher import open_matcher
-from kpa_spark.models.folder import open_model
 from kpa_spark.models.vectors import unit
 from kpa_spark.schema import GROUP, KeyPoint
 from kpa_spark.selection.clusters import Granularity, Sample, cluster
@@ -101,7 +100,7 @@ def test_small_groups_get_the_same_key_points_together_as_apart(arguments):
         fresh=False,
         place=None,
     )
-    selector = Selector(FAST, open_model("form"), Settings().resolved(False), FULL, "", True)
+    selector = Selector(FAST, Settings().resolved(False), FULL, "", True)
 
     def found(rows):
         return list(each_row(selector.of_partition([rows.sort_values(GROUP)])))

@@ -7,7 +7,6 @@ import pytest
 from conftest import EXAMPLES, read_csv, write_csv
 
 import kpa_spark
-from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import CLAIM as CLAIM_QUESTION
 from kpa_spark.prepare.text.claims import held_claim
 from kpa_spark.spark.worker import Worker
@@ -176,7 +175,7 @@ def test_warrants_for_no_topic_of_the_input_are_refused(kpa, phones, tmp_path):
     ],
 )
 def test_the_claim_is_the_topic_as_the_side_holds_it(topic, against):
-    [is_claim] = Worker().asker(open_model("form"), CLAIM_QUESTION)([topic]) > 0
+    [is_claim] = Worker().asker(CLAIM_QUESTION)([topic]) > 0
     assert held_claim(topic, "con", is_claim) == against
     assert held_claim(topic, "pro", is_claim) != against
 
