@@ -78,9 +78,11 @@ class Files:
     @contextlib.contextmanager
     def reading(self, path: str) -> Iterator[IO[bytes]]:
         """A local copy of a file of any size, of which the JVM holds none."""
-        with tempfile.NamedTemporaryFile() as local:
-            self.copy(path, f"file:{local.name}")
-            yield local.file
+        # In a private folder, since Hadoop makes the copy readable to all.
+        with tempfile.TemporaryDirectory() as folder:
+            self.copy(path, f"file:{folder}/copy")
+            with open(f"{folder}/copy", "rb") as file:
+                yield file
 
     def read_text(self, path: str) -> str:
         with self.reading(path) as file:

@@ -102,7 +102,7 @@ def _add_summary(groups: DataFrame, outputs: Outputs, quotes: int) -> Counter[st
                 add_point(flat_row(point, quotes))
     if outputs.redact:
         with outputs.folder.writing(UNMASKED_SUMMARY) as file:
-            pq.write_table(pa.concat_tables(unmasked, promote_options="default"), file)
+            pq.write_table(pa.concat_tables(unmasked, promote_options="permissive"), file)
     return totals
 
 

@@ -40,8 +40,13 @@ def below(floors, spark, sets, **settings):
     return {name: means[name] for name, floor in floors.items() if means[name] < floor}
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("profile", FLOORS)
+@pytest.mark.parametrize(
+    "profile",
+    [
+        pytest.param("balanced", marks=pytest.mark.slow),
+        pytest.param("fast", marks=pytest.mark.nightly),
+    ],
+)
 def test_quality_stays_above_its_floors(spark, sets, profile):
     assert below(FLOORS[profile], spark, sets, profile=profile) == {}
 

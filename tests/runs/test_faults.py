@@ -9,12 +9,13 @@ import time
 from itertools import pairwise
 
 import pytest
-from conftest import BIN, ENVIRONMENT, read_csv, write_csv
+from conftest import BIN, ENVIRONMENT, EXAMPLES, read_csv, write_csv
 
 from kpa_spark.errors import WORK_FOLDER
 from kpa_spark.runs import store
 
-BALANCED, FAST = ["--chunk-pairs", "8", "--no-cascade"], ["--profile", "fast"]
+BALANCED = ["--key-points", EXAMPLES / "key_points.csv", "--pruning", "none", "--chunk-pairs", "16"]
+FAST = ["--profile", "fast"]
 
 
 @pytest.fixture(scope="module")

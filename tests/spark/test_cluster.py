@@ -106,13 +106,13 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
     assert main(["models", "bundle", *models, "--out", str(tmp_path / "m")]) == 0
     with tarfile.open(archive := tmp_path / "models.tar.gz", "w:gz", compresslevel=0) as packed:
         packed.add(tmp_path / "m", ".")
-    job = [ROOT / "jobs/summarize.py", phones, "--out", tmp_path / "out", "--chunk-pairs", 20]
+    job = [ROOT / "jobs/summarize.py", phones, "--out", tmp_path / "out"]
     job += ["--warrants", EXAMPLES / "warrants.csv"]
 
     with running(
         [*submit(url, "cpu", archives=f"{archive}#models"), *job], tmp_path / "log", env=ENVIRONMENT
     ) as driver:
-        wait_for("chunk 1 of", tmp_path / "log", driver)
+        wait_for("] select", tmp_path / "log", driver)
         time.sleep(0.7)
         for executor in workers[0].children():
             with contextlib.suppress(psutil.NoSuchProcess):
