@@ -32,9 +32,10 @@ def measure_sets(
     So `pairs_per_sentence`, which the cross-encoder read, is one figure for them all.
     """
     pairs = pd.concat(
-        own.assign(set=name, label=own["label"].round(), **{n: f"{name}:" + own[n] for n in PAIR})
-        for name, own in sets.items()
+        own.assign(set=name, label=own["label"].round()) for name, own in sets.items()
     )
+    if len(sets) > 1:
+        pairs = pairs.assign(**{ids: pairs["set"] + ":" + pairs[ids] for ids in PAIR})
     if (pairs.groupby(GROUP)["set"].nunique() > 1).any():
         raise InputError("Two of the sets have the same topic and stance. Measure them apart.")
     # Coders saw a text without a stance as having none, so none is inferred.
