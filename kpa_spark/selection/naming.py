@@ -1,7 +1,7 @@
 """Name each cluster of sentences with the best wording that its members offer."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -30,9 +30,18 @@ class Candidate(NamedTuple):
 
 @dataclass(frozen=True)
 class Namer:
+    """Weighs how well a candidate reads against how close it lies to its cluster."""
+
     form: "CrossEncoder"
     # What a unit of the form model's logit is worth in cosine. `kpa train form` fits it.
     worth: float
+    _forms: dict[str, float] = field(default_factory=dict)
+
+    def forms(self, texts: Sequence[str]) -> dict[str, float]:
+        """The form model's logits, with those of these texts among them. None is read twice."""
+        new = [text for text in texts if text not in self._forms]
+        self._forms.update(zip(new, ask(self.form, KEY_POINT, new), strict=True))
+        return self._forms
 
     def names(
         self, clusters: Sequence[np.ndarray], sample: Sample, matcher: GroupMatcher
@@ -49,8 +58,7 @@ class Namer:
     ) -> list[list[Candidate]]:
         capitals = proper_names(sample.sentences)
         offers = [_offers(members, sample) for members in clusters]
-        texts = [text for own in offers for text, _ in own]
-        forms = dict(zip(texts, ask(self.form, KEY_POINT, texts), strict=True))
+        forms = self.forms([text for own in offers for text, _ in own])
         centres = [sample.centre(members) for members in clusters]
         shortlists = []
         for own, centre in zip(offers, centres, strict=True):

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -31,7 +30,7 @@ _GIVEN = ddl(dict.fromkeys(KeyPoint._fields, "string") | {"place": "long"})
 _MOST_NESTED = 2000
 _ROWS_PER_GROUP = 100
 _ROWS_AT_ONCE = 500
-# Up to so many sentences, nearly every wording is a candidate, so all are embedded beforehand.
+# Up to so many sentences, nearly every wording is a candidate, so all are read beforehand.
 _FEW_SENTENCES = 12
 
 
@@ -44,10 +43,9 @@ class _Group(NamedTuple):
     matcher: GroupMatcher
 
     def foreseen(self) -> list[str]:
-        """The wordings that are known to need a vector."""
+        """The candidates of a small group."""
         few = [row.sentence for row in self.drawn] if len(self.drawn) <= _FEW_SENTENCES else []
-        given = [text for point in self.given for text in point.texts]
-        return given + [text for sentence in few for text in stretches(sentence)]
+        return [text for sentence in few for text in stretches(sentence)]
 
 
 @dataclass(frozen=True)
@@ -77,7 +75,7 @@ class Selector:
         return store.counted("points", points.join(sizes, GROUP, "left"), pairs=F.sum("sentences"))
 
     def of_partition(self, batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        """Small groups share their calls of pandas and the encoder, or those would be the cost."""
+        """Small groups share their calls of pandas and the models, or those would be the cost."""
         waiting, size = list[_Group](), 0
         for (topic, stance), own in groupby(each_row(batches), lambda row: (row.topic, row.stance)):
             waiting.append(group := self._group(topic, stance, list(own)))
@@ -85,10 +83,6 @@ class Selector:
                 yield from self._of_groups(waiting)
                 waiting, size = [], 0
         yield from self._of_groups(waiting)
-
-    @cached_property
-    def _namer(self) -> Namer:
-        return Namer(self.worker.cross_encoder(form_model()), form_model().spec["worth"])
 
     def _group(self, topic: str, stance: str, rows: list[Any]) -> _Group:
         given = sorted((row for row in rows if pd.notna(row.place)), key=lambda row: row.place)
@@ -100,11 +94,17 @@ class Selector:
         return _Group(topic, stance, points, drawn, matcher)
 
     def _of_groups(self, groups: list[_Group]) -> Iterator[pd.DataFrame]:
-        GroupMatcher.embed_together((group.matcher, group.foreseen()) for group in groups)
-        if rows := [row for group in groups for row in _rows(self._chosen(group), group.matcher)]:
+        foreseen = [group.foreseen() for group in groups]
+        GroupMatcher.embed_together(
+            (group.matcher, [text for point in group.given for text in point.texts] + candidates)
+            for group, candidates in zip(groups, foreseen, strict=True)
+        )
+        namer = Namer(self.worker.cross_encoder(form_model()), form_model().spec["worth"])
+        namer.forms([text for candidates in foreseen for text in candidates])
+        if rows := [row for own in groups for row in _rows(self._chosen(own, namer), own.matcher)]:
             yield pd.DataFrame(rows, columns=list(KEY_POINTS))
 
-    def _chosen(self, group: _Group) -> list[KeyPoint]:
+    def _chosen(self, group: _Group, namer: Namer) -> list[KeyPoint]:
         topic, stance, given, drawn, matcher = group
         points, writers, nests = given, {}, self.nests
         if drawn:
@@ -115,7 +115,7 @@ class Selector:
             )
             sample = Sample(texts, matcher.vectors(texts), weights, arg_ids)
             news = fresh if given and pd.notna(drawn[0].fresh) else None
-            for found in select(sample, given, self.settings.selection, matcher, self._namer, news):
+            for found in select(sample, given, self.settings.selection, matcher, namer, news):
                 own = (generated_id(topic, stance, found.wording), found.wording, None)
                 point = KeyPoint(topic, stance, *own, str(found.arg_id), "\n".join(found.examples))
                 writers[point] = found.writers
