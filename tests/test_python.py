@@ -45,6 +45,7 @@ def test_a_saved_pipeline_matches_as_a_run_does(spark, phones, phones_run, tmp_p
     assert (~(gaps < 0.02)).sum() <= TIPPED < len(gaps)
 
 
+@pytest.mark.slow
 def test_a_run_of_format_1_opens_whole_and_can_be_gone_on_from(kpa, tmp_path):
     folder = shutil.copytree(STORED / "run-1", tmp_path / "run")
     result = kpa_spark.load(folder)

@@ -9,6 +9,7 @@ from conftest import counting_actions, read_csv
 
 import kpa_spark
 
+pytestmark = pytest.mark.slow
 TRAFFIC = [
     "Traffic is terrible.",
     "FIX THE TRAFFIC CONGESTION",
@@ -59,7 +60,6 @@ def result(survey):
     return kpa_spark.summarize(survey, profile="fast", compare_by="year")
 
 
-@pytest.mark.slow
 def test_a_messy_csv_file_takes_at_most_25_spark_actions(spark, kpa, survey, tmp_path):
     """It has rejects, a chain of near-copies and no topic, each of which adds to a clean file's."""
     survey.toPandas()[:30].to_csv(tmp_path / "in.csv", index=False)
@@ -110,7 +110,6 @@ def test_subsets_add_up(result):
     assert dict(about(table, "tax")[["subset", "count"]].to_numpy()) == {2020: 1, 2021: len(TAXES)}
 
 
-@pytest.mark.slow
 def test_seeds_are_kept_and_the_missing_points_found(spark, survey):
     before = spark.conf.getAll
     seeds = [
@@ -132,7 +131,6 @@ def test_seeds_are_kept_and_the_missing_points_found(spark, survey):
     assert spark.conf.getAll == before
 
 
-@pytest.mark.slow
 def test_a_missing_stance_is_inferred_for_claims_only(spark, phones):
     truth = {row["arg_id"]: {"1": "pro", "-1": "con"}[row["stance"]] for row in read_csv(phones)}
     rows = [(row["arg_id"], row["argument"], row["topic"], None) for row in read_csv(phones)]
@@ -154,7 +152,6 @@ def test_a_missing_stance_is_inferred_for_claims_only(spark, phones):
     assert 0 < counts["pairs_after_pruning"] < counts["pairs_possible"]
 
 
-@pytest.mark.slow
 def test_input_in_which_nothing_can_be_a_key_point_gives_an_empty_summary(spark):
     result = kpa_spark.summarize(spark.createDataFrame([("It is.",), ("N/A",)], ["text"]))
     assert result.summary.count() == 0

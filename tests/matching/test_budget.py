@@ -23,6 +23,7 @@ def test_a_draw_fills_the_budget_and_never_exceeds_it(cases, budget):
     assert least == -np.inf or costs[levels >= least - 1].sum() > budget
 
 
+@pytest.mark.slow
 def test_estimates_are_unbiased_where_the_encoder_is_not(spark, store):
     """200 key points have the same arguments, so one run of the stage makes 200 draws."""
     rng, size = np.random.default_rng(0), 120

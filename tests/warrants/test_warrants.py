@@ -20,6 +20,7 @@ CLAIM, REASON = "Zoos should close", "Animals suffer in cages."
 WARRANTS = ["suffering is bad", "suffering is not bad", "=cages are cheap", '"Free" is best']
 
 
+@pytest.mark.slow
 def test_arct_s_layout_is_scored_and_bad_rows_are_set_aside(kpa, tmp_path):
     rows = [
         ["#id", "warrant0", "warrant1", "correctLabelW0orW1", "reason", "claim"],
