@@ -30,6 +30,7 @@ def test_a_pandas_table_of_mixed_types_is_read_and_the_session_left_as_it_was(sp
     assert (tmp_path / "kept" / "report.html").is_file()
 
 
+@pytest.mark.slow
 def test_a_saved_pipeline_matches_as_a_run_does(spark, phones, phones_run, tmp_path):
     rows = spark.createDataFrame(pd.read_csv(phones))
     columns = {"inputCol": "argument", "topicCol": "topic", "stanceCol": "stance"}
@@ -62,6 +63,7 @@ def test_a_run_of_format_1_opens_whole_and_can_be_gone_on_from(kpa, tmp_path):
     assert now == before
 
 
+@pytest.mark.slow
 def test_a_model_of_format_1_gives_the_scores_that_it_gave(spark):
     assert open_scorer(str(STORED / "model-1")).spec["format_version"] == 1
     expected = pd.read_csv(STORED / "model-1-scores.csv")

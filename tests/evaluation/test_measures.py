@@ -18,6 +18,7 @@ def pairs(rows):
     return table.astype({"label": float}).assign(topic="t", stance="pro")
 
 
+@pytest.mark.slow
 def test_the_published_predictions_get_the_published_figures(kpa, data):
     folder = data / "argkp2021"
     predictions = folder / "modern_talking_roberta_dev.json"

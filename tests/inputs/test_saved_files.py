@@ -94,6 +94,7 @@ def arguments(spark, *paths, **options):
     return check_arguments(rows, Settings(input=given))[0].orderBy("line").collect()
 
 
+@pytest.mark.slow
 def test_64_variants_of_each_format_give_the_clean_rows(spark, tmp_path):
     kinds = ["csv", "tsv", "xlsx", "json", "jsonl", "txt"]
     for kind, (number, way) in itertools.product(kinds, enumerate(variants())):

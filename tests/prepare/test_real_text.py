@@ -49,10 +49,12 @@ def result(counted):
     return counted[0]
 
 
+@pytest.mark.slow
 def test_a_csv_file_takes_at_most_25_spark_actions(counted):
     assert 15 < len(counted[1]) <= 25
 
 
+@pytest.mark.slow
 def test_non_answers_are_kept_marked_and_left_out_of_the_shares(result):
     marked = {row.text for row in result.arguments.collect() if row.non_answer}
     assert marked == set(BLANKS)
@@ -67,6 +69,7 @@ def test_non_answers_are_kept_marked_and_left_out_of_the_shares(result):
     assert "12 arguments (and 6 non-answers)" in Path(result.path, "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_opposite_views_are_never_one_key_point(result):
     found = result.matches.toPandas().groupby("key_point_id")["sentence"].agg(set)
     assert any(len(own & set(PROBLEM)) >= 4 for own in found)

@@ -44,6 +44,7 @@ def text_of(path):
     return path.read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_text_stays_text_in_every_output(run):
     for page in (
         text_of(run / "report.html"),
@@ -75,6 +76,7 @@ def test_redact_masks_every_file_but_parquet(run, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_report_is_made_again(kpa, run, tmp_path):
     out = shutil.copytree(run, tmp_path / "out")
     (out / "report.html").unlink()
@@ -109,6 +111,7 @@ def test_other_numbers_are_not(text):
     assert redact(text) == text
 
 
+@pytest.mark.slow
 def test_the_report_states_the_precision_that_the_manual_gives_for_its_profile(run, phones_run):
     manual = (EXAMPLES.parent / "docs/quality.md").read_text(encoding="utf-8")
     row = re.search(r"\| balanced \| normal \| (\S+) \| (\S+) \| (\S+) \|", manual)
