@@ -1,6 +1,7 @@
 """Settings: defaults in code, a TOML file over them, and flags over that."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -70,11 +71,38 @@ class Selection(_Section):
     sample_size: int = Field(
         default=3000, ge=10, le=20_000, description="sentences per topic and stance to select from"
     )
+    wording: Literal["written", "quoted"] | None = Field(
+        default=None,
+        description="written lets a model word key points and themes; quoted keeps to writers' "
+        "words (default: quoted in fast, and else written)",
+    )
+    wording_model: str = Field(default="writer", description="a folder from `kpa train writer`")
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.min_points and self.max_points and self.min_points > self.max_points:
             raise ValueError("min_points is above max_points; lower one or raise the other")
+        return self
+
+
+class Llm(_Section):
+    llm_url: str | None = Field(
+        default=None,
+        description="an OpenAI-compatible server, such as http://localhost:8000/v1, which is sent "
+        "a sample of the text; its key is read from OPENAI_API_KEY",
+    )
+    llm_model: str | None = Field(default=None, description="the model's name on that server")
+    llm_timeout: float = Field(default=180.0, gt=0, description="seconds until a call is retried")
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if bool(self.llm_url) != bool(self.llm_model):
+            raise ValueError("llm_url and llm_model go together; give both")
+        # The settings are stored with the run, so they may hold no secret.
+        if self.llm_url and not re.fullmatch(r"https?://[^\s@?#/]+(/[^\s?#]*)?", self.llm_url):
+            raise ValueError(
+                "write llm_url as in http://localhost:8000/v1, and put any key in OPENAI_API_KEY"
+            )
         return self
 
 
@@ -169,6 +197,7 @@ class Settings(_Section):
     input: Input = Input()
     text: Text = Text()
     selection: Selection = Selection()
+    llm: Llm = Llm()
     matching: Matching = Matching()
     overlap: Overlap = Overlap()
     warrants: Warrants = Warrants()
@@ -182,8 +211,11 @@ class Settings(_Section):
         usual = self.profile == "balanced" and not self.matching.matcher and pruning == "blend"
         cascade = usual if self.matching.cascade is None else self.matching.cascade
         matching = {"pruning": pruning, "threshold": self.matching.least_score, "cascade": cascade}
+        quotes = self.profile == "fast" and not self.llm.llm_url
+        wording = self.selection.wording or ("quoted" if quotes else "written")
         return self.model_copy(
             update={
+                "selection": self.selection.model_copy(update={"wording": wording}),
                 "text": self.text.model_copy(update={"split": split}),
                 "matching": self.matching.model_copy(update=matching),
             }
@@ -194,6 +226,7 @@ SECTIONS: dict[str, type[_Section]] = {
     "input": Input,
     "text": Text,
     "selection": Selection,
+    "llm": Llm,
     "matching": Matching,
     "overlap": Overlap,
     "warrants": Warrants,

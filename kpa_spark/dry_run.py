@@ -18,8 +18,11 @@ from kpa_spark.models.runtime.hub import fetch_base
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.sentences import lacks_stance, sentence_rows, with_answers
 from kpa_spark.prepare.stance import topics_to_infer
-from kpa_spark.schema import GROUP
+from kpa_spark.schema import GROUP, KeyPoint
 from kpa_spark.selection.choose import MOST_POINTS
+from kpa_spark.selection.clusters import EXAMPLES
+from kpa_spark.selection.llm.server import questions_for
+from kpa_spark.selection.select import open_writer
 from kpa_spark.spark.partitions import on_each_slot, spread, task_slots
 from kpa_spark.spark.tables import to_pandas
 from kpa_spark.spark.worker import Worker
@@ -32,6 +35,9 @@ _PAIRS_PER_POINT_SELECTED, _WORDINGS_PER_POINT = 8, 50
 _ALL_OVER_READING = 3.0
 # The stance model's pairs a second, over RoBERTa's.
 _STANCE_SPEED = 2.5
+# The writer takes as long for a key point and its heading as the encoder for so many sentences.
+_SENTENCES_PER_POINT_WRITTEN = 120
+_CHARACTERS_PER_WORDING, _CHARACTERS_PER_TOKEN, _TOKENS_PER_ANSWER = 50, 4, 8
 
 
 def plan_run(
@@ -51,6 +57,7 @@ def plan_run(
     size = F.count_distinct("sentence_id").alias("sentences")
     groups = to_pandas(sentences.groupBy(*GROUP).agg(size))
     worker = Worker.of(spark, settings)
+    writer = open_writer(settings)
     for model in (form_model(), *matcher.folders):
         fetch_base(model.base)
     claimed = topics_to_infer(arguments, settings.text.infer_stance, worker)
@@ -63,11 +70,15 @@ def plan_run(
     inferred = groups["stance"].isna() & groups["topic"].isin(claims)
     groups["stance"] = groups["stance"].mask(inferred, "pro").fillna("")
     keys = list(zip(groups["topic"], groups["stance"], strict=True))
-    given = Counter(point[:2] for point in assign(for_topics(points, topics), keys, check=False))
+    assigned = assign(for_topics(points, topics), keys, check=False)
+    given = Counter(point[:2] for point in assigned)
     generated = _generated(groups, settings) * (inputs.key_points is None)
     counts |= _pairs(
         groups["sentences"], generated + [given[key] for key in keys], matcher, settings
     )
+
+    if settings.llm.llm_url:
+        counts |= _llm_cost(keys, generated, assigned, sentences, settings)
 
     encodes, scores = _rates(sentences, matcher, worker)
     slots = task_slots(spark)
@@ -80,6 +91,7 @@ def plan_run(
     work = (counts["sentences"] + wordings) / encodes
     pairs = counts["pairs_scored"] + judged
     work += pairs / scores if scores else 0
+    work += alone * generated.sum() * _SENTENCES_PER_POINT_WRITTEN / encodes if writer else 0
     work += counts["stances_to_infer"] / (_STANCE_SPEED * scores if scores else encodes / 4)
     return counts, _ALL_OVER_READING * reading + work / slots
 
@@ -88,6 +100,29 @@ def _generated(groups: pd.DataFrame, settings: Settings) -> pd.Series:
     """The held-out groups have about as many key points as the root of their sentences."""
     expected = (groups["sentences"] ** 0.5).round().astype(int)
     return expected.clip(upper=settings.selection.max_points or MOST_POINTS)
+
+
+def _llm_cost(
+    groups: list[tuple[str, str]],
+    generated: pd.Series,
+    given: list[KeyPoint],
+    sentences: DataFrame,
+    settings: Settings,
+) -> dict[str, int]:
+    """From the questions about stand-ins for the key points. Nothing is sent."""
+    size = sentences.select(F.avg(F.length("sentence"))).collect()[0][0] or 0
+    examples, wording = "\n".join(["x" * round(size)] * EXAMPLES), "x" * _CHARACTERS_PER_WORDING
+    points = [
+        KeyPoint(*group, str(at), wording, None, "source", examples)
+        for group, count in zip(groups, generated, strict=True)
+        for at in range(count)
+    ]
+    asked = questions_for(sorted(given + points, key=lambda point: point[:2]), settings)
+    return {
+        "llm_calls": len(asked),
+        "llm_tokens_sent": sum(len(own.prompt) for own in asked) // _CHARACTERS_PER_TOKEN,
+        "llm_tokens_received": sum(len(own.points) for own in asked) * _TOKENS_PER_ANSWER,
+    }
 
 
 def _pairs(

@@ -16,12 +16,16 @@ class DiskFullError(OSError):
     """The run can go on once there is room."""
 
 
+class ServerError(OSError):
+    """The user's LLM does not answer. The run can go on once it does."""
+
+
 @contextmanager
 def errors_from_executors() -> Iterator[None]:
     """Spark hands a task's error to the driver as text. Make those that users can fix plain."""
     try:
         yield
-    except (InputError, DiskFullError):
+    except (InputError, DiskFullError, ServerError):
         raise
     except Exception as error:
         text = str(error)

@@ -7,7 +7,7 @@ from kpa_spark.matching.matcher import Matcher
 from kpa_spark.matching.prune import prune
 from kpa_spark.matching.score import Scored, score
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.form import NON_ANSWER, form_model
+from kpa_spark.models.form import KEY_POINT, NON_ANSWER, form_model
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.corpus import store_corpus
 from kpa_spark.prepare.duplicates import find_campaigns, mark_duplicates
@@ -17,9 +17,11 @@ from kpa_spark.prepare.stance import stance_logits, with_stances
 from kpa_spark.report.files import add_reports
 from kpa_spark.runs.run import Run
 from kpa_spark.runs.store import Stored
+from kpa_spark.selection.llm.server import Server
 from kpa_spark.selection.sample import draw_sample
-from kpa_spark.selection.select import Selector
+from kpa_spark.selection.select import Selector, open_writer
 from kpa_spark.summary.counts import rank, supported
+from kpa_spark.summary.themes import theme_counts
 from kpa_spark.summary.write import OUTPUTS, Findings, write_findings
 from kpa_spark.warrants.attach import WarrantFinder
 from kpa_spark.warrants.scorer import describe_scorer
@@ -32,15 +34,18 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
     spark, settings, store, text = run.spark, run.settings, run.folder.store, run.settings.text
     backend, summarizes = text_backend(spark, text.backend), run.command == "summarize"
     encoder, stance = matcher.encoder, open_model("stance")
+    writer = open_writer(settings) if summarizes else None
+    llm = Server(settings) if summarizes and settings.llm.llm_url else None
 
     with run.stage("read"):
         if settings.matching.budget and not matcher.cross_encoder:
             log.warning("--budget has no effect: it limits RoBERTa, which is not in this matcher.")
         given = read_inputs(spark, inputs, settings, run.folder.path, store)
         finder = WarrantFinder.read(spark, inputs.warrants, settings, given.topics)
-        models = [*matcher.folders, stance, form_model(), *([finder.scorer] if finder else [])]
+        models = [*matcher.folders, stance, form_model(), writer, finder.scorer if finder else None]
         digests = given.digests | (finder.digests if finder else {})
-        if not (worker := run.begin(inputs.arguments, digests, models, OUTPUTS)):
+        worker = run.begin(inputs.arguments, digests, [m for m in models if m], OUTPUTS)
+        if not worker:
             return
         known = previous.outputs(run.identity) if (previous := given.previous) else {}
     with run.stage("sentences"):
@@ -56,8 +61,9 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
         sample = draw_sample(sentences, settings, changes) if given.generate else None
         encoded = encode(corpus, sample, known.get("encoder"), backend, encoder, worker, store)
     with run.stage("select"):
-        selector = Selector(matcher, settings, worker, encoded.subject, nests=summarizes)
-        points = selector.key_points(encoded.table, given.placed(arguments), corpus.groups, store)
+        selector = Selector(matcher, writer, settings, worker, encoded.subject, arranges=summarizes)
+        placed = given.placed(arguments)
+        points = selector.key_points(encoded.table, placed, corpus.groups, llm, store)
     with run.stage("prune"):
         pairs = prune(encoded.table, points, backend, matcher, settings.matching, store)
     with run.stage("score"):
@@ -65,7 +71,7 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
         scored = score(pairs, points.table, sentences, logits, matcher, settings, worker, store)
     with run.stage("rank"):
         counted, scored = supported(points.table, scored, settings.selection.min_count)
-        summary = rank(counted, scored, arguments, settings.output)
+        summary = rank(counted, scored, arguments, settings.output, worker.asker(KEY_POINT))
     if finder:
         with run.stage("warrants"):
             summary, run.counts = finder.add_to(summary, sentences, worker, store)
@@ -74,7 +80,8 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
         run.findings["other_languages"] = split.languages
         run.counts = split.counts | changed | _work(encoded, points, pairs, scored) | run.counts
         campaigns, earlier = find_campaigns(arguments, text), previous.summary if previous else None
-        found = Findings(summary, arguments, scored, split.rejects, campaigns, earlier)
+        themes = theme_counts(points.table, scored.matches)
+        found = Findings(summary, arguments, scored, split.rejects, campaigns, earlier, themes)
         run.counts |= write_findings(found, run.outputs, settings.output, not summarizes, store)
         vectors = encoded.table.select("vector_id", "vector")
         run.folder.add_cache({"stance": sides, "encoder": vectors, "cross-encoder": scored.logits})
@@ -88,4 +95,4 @@ def _work(encoded: Encoded, points: Stored, pairs: Stored, scored: Scored) -> di
         "pairs_possible": points.counts["pairs"],
         "pairs_after_pruning": pairs.counts["rows"],
         "pairs_scored": scored.pairs_read,
-    }
+    } | {name: count for name, count in points.counts.items() if name.startswith("llm_")}

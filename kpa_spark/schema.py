@@ -12,6 +12,8 @@ from typing import NamedTuple
 GROUP = ["topic", "stance"]
 POINT = [*GROUP, "key_point_id"]
 PLACE = ["file", "line"]
+# A key point is worded by a model, in one writer's words, or by the user.
+WRITTEN, QUOTED, GIVEN = "written", "quoted", "given"
 
 
 class KeyPoint(NamedTuple):
@@ -22,10 +24,13 @@ class KeyPoint(NamedTuple):
     key_point_id: str
     key_point: str
     parent_id: str | None = None
-    # The argument that a generated key point was taken from. A given one has none.
+    # The argument that a generated key point was quoted from, or a typical one. Null if given.
     source_arg_id: str | None = None
     # Sentences that make the point, one a line. They steer the matching beside the wording.
     examples: str | None = None
+    # The heading that it stands under, and where its words are from.
+    theme: str | None = None
+    wording: str = GIVEN
 
     @property
     def texts(self) -> list[str]:
@@ -72,9 +77,10 @@ SAMPLE = _table("sentence_id arg_id weight=long fresh=boolean")
 # One for each distinct sentence. Outside the sample, the sample's other columns are null.
 ENCODED = SAMPLE | _table("topic stance sentence stems=array<string> vector_id vector=binary")
 # `prompt` is what the cross-encoder reads, and `read` holds the logits that selection has paid for.
-# `ancestors` are the key points above it, nearest first.
+# `ancestors` are the key points above it, nearest first. `place` orders a group's key points.
 KEY_POINTS = dict.fromkeys(KeyPoint._fields, "string") | _table(
-    "ancestors=array<string> prompt vector=binary read=array<struct<sentence:string,logit:float>>"
+    "ancestors=array<string> prompt vector=binary read=array<struct<sentence:string,logit:float>> "
+    "place=long"
 )
 # What a blend can weigh; `docs/method.md` explains each.
 SIGNALS = _table("cosine=double runner_up=double overlap=double point=double denial=double")
@@ -103,9 +109,10 @@ SUMMARY = _table(
     "topic stance rank=long key_point_id key_point count=long share=double share_low=double "
     "share_high=double estimated=boolean distinct_count=long distinct_share=double parent_id "
     "subtree_count=long stance_inferred=boolean source_arg_id warrant warrant_score=double "
-    "warrant_arg_id warrant_scorer examples "
+    "warrant_arg_id warrant_scorer examples theme wording "
     "quotes=array<struct<arg_id:string,sentence:string,score:double>>"
 )
+THEMES = _table("topic stance theme count=long share=double")
 COMPARISON = _table(
     "topic stance key_point_id rank=long key_point subset arguments=long distinct_texts=long "
     "count=long distinct_count=long share=double share_low=double share_high=double "

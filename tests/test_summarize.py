@@ -32,7 +32,7 @@ def test_the_main_points_are_found(summary):
     assert "emergency" in con or "safe" in con
 
 
-def test_key_points_are_ranked_short_and_taken_from_their_source(summary, phones):
+def test_key_points_are_ranked_short_and_written_or_taken_from_their_source(summary, phones):
     texts = {row["arg_id"]: row["argument"].lower() for row in read_csv(phones)}
     assert list(summary)[:7] == [
         "topic",
@@ -51,7 +51,8 @@ def test_key_points_are_ranked_short_and_taken_from_their_source(summary, phones
         words = point.key_point.lower().split()
         assert len(words) <= 20
         assert words[0] not in PRONOUNS
-        assert point.key_point.lower() in texts[point.source_arg_id]
+        assert point.wording == "written" or point.key_point.lower() in texts[point.source_arg_id]
+    assert "written" in set(summary["wording"])
 
 
 def test_counts_shares_and_quotes_follow_from_the_matches(phones_run, phones, matches):

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from kpa_spark import __version__
 from kpa_spark.cli import analyse, data, evaluate, models, report, train, warrants
 from kpa_spark.cli.progress import Progress
-from kpa_spark.errors import DiskFullError, InputError, errors_from_executors
+from kpa_spark.errors import DiskFullError, InputError, ServerError, errors_from_executors
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -34,7 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with errors_from_executors():
             arguments.run(arguments)
-    except (InputError, DiskFullError) as error:
+    except (InputError, DiskFullError, ServerError) as error:
         log.error("%s", error)
         return 2 if isinstance(error, InputError) else 1
     except KeyboardInterrupt:

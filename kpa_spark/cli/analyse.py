@@ -7,6 +7,7 @@ from kpa_spark.cli.flags import add_command, add_run_flags, add_settings, settin
 from kpa_spark.config import SECTIONS, Settings
 from kpa_spark.errors import InputError
 from kpa_spark.matching.matcher import choose_matcher
+from kpa_spark.models.folder import open_model
 from kpa_spark.warrants.scorer import open_scorer
 
 _EXAMPLES = """\
@@ -39,7 +40,7 @@ def add_commands(commands: Any) -> None:
         add("--previous", metavar="DIR", help="go on from this run, and score only what is new")
         add("--dry-run", action="store_true", help="print rows, pairs and expected time, and stop")
         add_settings(parser, [field for field in Settings.model_fields if field not in SECTIONS])
-        unused = {"warrant_input", "selection"} if name == "match" else {"warrant_input"}
+        unused = {"warrant_input", "selection", "llm"} if name == "match" else {"warrant_input"}
         for section, model in SECTIONS.items():
             if section not in unused:
                 add_settings(parser.add_argument_group(section), model.model_fields)
@@ -51,6 +52,7 @@ def _run(arguments: argparse.Namespace) -> None:
         raise InputError("Name the folder for the result with --out DIR.")
     # A mistyped model fails here, before Spark starts.
     choose_matcher(settings)
+    open_model(settings.selection.wording_model, "writer")
     if arguments.warrants or settings.warrants.mine_warrants:
         open_scorer(settings.warrants.warrant_model)
 

@@ -38,7 +38,9 @@ def add_commands(commands: Any) -> None:
     add("result", nargs="?", metavar="RUN", help="a finished run to measure (default: make two)")
     add("--out", type=Path, metavar="DIR", help="keep the two runs in this folder")
     add("--config", metavar="FILE", help="their settings in TOML; flags override them")
-    add_settings(coded, ["profile", "matcher", "granularity", "match_policy", "threshold"])
+    add_settings(
+        coded, ["profile", "matcher", "granularity", "wording", "match_policy", "threshold"]
+    )
 
     matching = measure("matching", "mAP, share error, precision, recall and worst errors", _PAIRS)
     matching.add_argument("result", metavar="RESULT", help="predictions.json, or a run folder")
@@ -50,6 +52,8 @@ def add_commands(commands: Any) -> None:
     grouping = measure("grouping", "F1, coverage and repeats of a run's key points", _PAIRS)
     grouping.add_argument("result", metavar="RESULT", help="a run folder")
     measure("hierarchy", "F1 of a matcher's nesting", "ThinkP.jsonl", "roberta")
+    themed = "a table of key points with a column theme, such as a coded set's key_points.csv"
+    measure("themes", "B-cubed F1 of the themes found for given key points", themed, "writer")
     sided = "a coded set's folder, or ArgQ's CSV file, of which the test topics count"
     stance = measure("stance", "accuracy on texts whose side is known", sided, "stance")
     stance.add_argument("--except-topics", metavar="FILE", help="skip this table's topics")

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,17 @@ import pandas as pd
 from pyspark.sql import SparkSession
 
 from kpa_spark.cli.flags import settings_of
-from kpa_spark.config import load_settings
+from kpa_spark.config import Input, load_settings
 from kpa_spark.errors import InputError
 from kpa_spark.evaluation.coded import coding_scores, summary_scores
 from kpa_spark.evaluation.grouping import grouping_scores
 from kpa_spark.evaluation.hierarchy import found_relations, labelled_relations, relation_scores
 from kpa_spark.evaluation.report import describe_matching, matching_report
 from kpa_spark.evaluation.runs import measure_sets
+from kpa_spark.evaluation.themes import b_cubed
 from kpa_spark.inputs.columns import Wanted
 from kpa_spark.inputs.datasets import read_argq, read_predictions, read_stances, read_thinkp
+from kpa_spark.inputs.key_points import read_key_points
 from kpa_spark.inputs.labels import read_labelled_pairs
 from kpa_spark.inputs.reader import collect_table
 from kpa_spark.matching.local import GroupMatcher
@@ -27,7 +30,10 @@ from kpa_spark.prepare.text.claims import stance_opening
 from kpa_spark.prepare.text.splitting import split
 from kpa_spark.result import Result
 from kpa_spark.runs.manifest import MANIFEST, read_manifest
-from kpa_spark.selection.hierarchy import nest
+from kpa_spark.schema import GROUP, KeyPoint
+from kpa_spark.selection.clusters import average_linkage
+from kpa_spark.selection.hierarchy import link_chances, nest
+from kpa_spark.selection.themes import Themer
 from kpa_spark.spark.files import Files
 from kpa_spark.spark.session import spark_session
 from kpa_spark.spark.tables import to_pandas
@@ -35,13 +41,15 @@ from kpa_spark.spark.worker import Worker
 from kpa_spark.warrants.accuracy import describe_runs, measure_scorers
 from kpa_spark.warrants.tables import read_named
 
+# The cosines, in hundredths, at which plain clusters are tried as themes.
+_CUTS = range(5, 100, 5)
 Figures = dict[str, Any]
 _CODED = ["coding_f1", "precision", "recall", "count_error", "summary_f1", "points_per_true_point"]
 
 
 def run(arguments: argparse.Namespace) -> None:
     """Print the figures of the measure that is named."""
-    measures = (coded, matching, grouping, hierarchy, stance, quality, warrants)
+    measures = (coded, matching, grouping, hierarchy, themes, stance, quality, warrants)
     measure = next(each for each in measures if each.__name__ == arguments.measure)
     describe = {"matching": describe_matching, "warrants": describe_runs}.get(arguments.measure)
     with spark_session() as spark:
@@ -58,7 +66,6 @@ def warrants(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
 
 
 def matching(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
-
     predictions = read_predictions(spark, arguments.result)
     pairs = _labels_for(spark, arguments, set(predictions))
     if {key for scores in predictions.values() for key in scores}.isdisjoint(pairs["key_point_id"]):
@@ -72,7 +79,6 @@ def matching(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
 
 
 def _threshold(spark: SparkSession, arguments: argparse.Namespace) -> float:
-
     options = {name: getattr(arguments, name) for name in ("threshold", "match_policy")}
     files = Files(spark)
     folder = arguments.result.removesuffix("predictions.json") or "."
@@ -82,7 +88,6 @@ def _threshold(spark: SparkSession, arguments: argparse.Namespace) -> float:
 
 
 def grouping(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
-
     result = Result(spark, arguments.result)
     pairs = _labels_for(spark, arguments, _ids(result))
     groups = grouping_scores(pairs, to_pandas(result.matches))
@@ -96,7 +101,6 @@ def _ids(result: Result) -> set[str]:
 def _labels_for(
     spark: SparkSession, arguments: argparse.Namespace, arg_ids: set[str] | None = None
 ) -> pd.DataFrame:
-
     pairs = read_labelled_pairs(spark, arguments.data, arguments.split)
     # A model's probability counts as the answer that it leans to.
     pairs["label"] = pairs["label"].round()
@@ -109,18 +113,45 @@ def _labels_for(
 
 
 def hierarchy(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
-
     matcher = open_matcher(arguments.model)
     found, labelled = [], []
     for texts, clusters, edges in read_thinkp(spark, arguments.data).to_numpy():
-        makes = GroupMatcher.load(Worker(), "", False, matcher).among(texts)
-        found.append(found_relations(nest(texts, makes, [0] * len(texts))))
+        makes = link_chances(texts, GroupMatcher.load(Worker(), "", False, matcher))
+        found.append(found_relations(nest(makes)))
         labelled.append(labelled_relations(clusters, edges))
     return relation_scores(found, labelled)
 
 
-def stance(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
+def themes(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
+    """With written and with quoted headings, and for plain clusters: as many, and at their best."""
+    fitted, writer = open_matcher("encoder"), open_model(arguments.model, "writer")
+    points = [point for point in read_key_points(spark, [arguments.data], Input()) if point.theme]
+    if not points:
+        raise InputError(f"No key point in {arguments.data} has a theme. Add a column theme.")
+    rows = []
+    for (topic, stance), table in pd.DataFrame(points).groupby(GROUP):
+        matcher = GroupMatcher.load(Worker(), topic, bool(stance), fitted)
+        own = [KeyPoint(topic, stance, "", wording) for wording in table["key_point"]]
+        write = partial(Worker().writer(writer).headings, topic)
+        themers = {
+            "written": Themer.fitted(writer.spec["themes"], write),
+            "quoted": Themer.fitted(fitted.themes),
+        }
+        found: dict[Any, list[Any]] = {
+            name: [point.theme for point in themer.themed(own, [None] * len(own), matcher)]
+            for name, themer in themers.items()
+        }
+        for cut in _CUTS:
+            parts = average_linkage(matcher.vectors(list(table["key_point"])), cut / 100)
+            found[cut] = [min(part) for at in range(len(own)) for part in parts if at in part]
+        sizes = {cut: abs(len(set(found[cut])) - len(set(found["written"]))) for cut in _CUTS}
+        found["as_many_clusters"] = found[min(sizes, key=sizes.__getitem__)]
+        rows.append({name: b_cubed(each, list(table["theme"])) for name, each in found.items()})
+    means = pd.DataFrame(rows).mean()
+    return {**means.drop(list(_CUTS)), "clusters_at_best": means[list(_CUTS)].max()}
 
+
+def stance(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
     model, rows = open_model(arguments.model, "stance"), read_stances(spark, arguments.data)
     rows = _test_rows(rows, arguments.data) if (rows["split"] != "").any() else rows
     if arguments.except_topics:
@@ -136,7 +167,6 @@ def stance(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
 
 
 def quality(spark: SparkSession, arguments: argparse.Namespace) -> Figures:
-
     model = open_model(arguments.model, "quality")
     rows = _test_rows(read_argq(spark, arguments.data), arguments.data)
     logits = Worker().cross_encoder(model).score(list(rows["text"]), [""] * len(rows))
@@ -150,7 +180,6 @@ def _test_rows(rows: pd.DataFrame, path: str) -> pd.DataFrame:
 
 
 def coded(spark: SparkSession, arguments: argparse.Namespace) -> dict[str, float]:
-
     result = Result(spark, arguments.result) if arguments.result else None
     pairs = _labels_for(spark, arguments, _ids(result) if result else None)
     if not (pairs["label"] == 1).any():

@@ -15,7 +15,7 @@ Where {BUNDLE_VARIABLE} names a bundle, base models come from it and never from 
 examples:
   kpa models
   kpa models bundle --out dist/models
-  kpa models bundle encoder roberta form models/mine --out dist/models
+  kpa models bundle encoder roberta form writer models/mine --out dist/models
 """
 
 

@@ -24,6 +24,7 @@ from kpa_spark.training.loop import Training
 from kpa_spark.training.matcher import train_matcher
 from kpa_spark.training.recipe import Recipe, SecovarcRecipe
 from kpa_spark.training.stance import train_stance
+from kpa_spark.training.writer import train_writer
 from kpa_spark.warrants.accuracy import describe_runs, over_runs
 from kpa_spark.warrants.tables import read_choices, read_named
 from kpa_spark.warrants.training.scorers import train_cross_encoder, train_secovarc, with_dev
@@ -46,6 +47,8 @@ def train_on_arguments(recipe: Recipe, encoder: ModelFolder, arguments: argparse
         train_encoder(data, teacher_pairs, training)
     elif recipe.kind == "form":
         train_form(data, encoder, training)
+    elif recipe.kind == "writer":
+        train_writer(data, encoder, training)
     else:
         (train_stance if recipe.kind == "stance" else train_quality)(data, training)
 

@@ -27,6 +27,7 @@ def read_key_points(spark: SparkSession, table: Table, settings: Input) -> list[
         "stance": Wanted(("stance", settings.stance_column or "stance")),
         "parent_id": Wanted(("parent_id",)),
         "examples": Wanted(("examples",)),
+        "theme": Wanted(("theme",)),
     }
     points: list[KeyPoint] = []
     earlier: dict[str, list[tuple[int, KeyPoint]]] = defaultdict(list)
@@ -43,7 +44,9 @@ def read_key_points(spark: SparkSession, table: Table, settings: Input) -> list[
         topic, stance = row["topic"], row["stance"]
         point_id = row["key_point_id"] or generated_id(topic, stance, wording)
         parent, examples = row["parent_id"] or None, row["examples"] or None
-        point = KeyPoint(topic, stance, point_id, wording, parent, None, examples)
+        point = KeyPoint(
+            topic, stance, point_id, wording, parent, None, examples, row["theme"] or None
+        )
         # A summary repeats a key point that applied to several topics or stances.
         for line, other in earlier[point_id]:
             if other.key_point != wording or (other.topic, other.stance) == (topic, stance):

@@ -43,12 +43,13 @@ def read_labelled_pairs(spark: SparkSession, path: str, split: str) -> pd.DataFr
 def read_training_pairs(spark: SparkSession, paths: Sequence[str]) -> pd.DataFrame:
     """The pairs of several sets, with the `source` that each is from and a key point's `reworded`.
 
-    Where a set is labelled sentence by sentence, `text` is a sentence and has a `role`.
+    Where a set is labelled sentence by sentence, `text` is a sentence and has a `role`, and a key
+    point may have a `theme`.
     """
     tables = []
     for source, path in enumerate(paths):
         pairs = read_labelled_pairs(spark, path, "train")
-        pairs = pairs.assign(reworded=pairs["key_point"], role=None, source=source)
+        pairs = pairs.assign(reworded=pairs["key_point"], theme="", role=None, source=source)
         if Files(spark).is_folder(path) and Files(spark).exists(f"{path}/sentences.csv"):
             pairs = _by_sentence(spark, path, pairs)
         tables.append(pairs.assign(**{name: f"{source}:" + pairs[name] for name in PAIR}))
@@ -68,9 +69,10 @@ def _by_sentence(spark: SparkSession, folder: str, pairs: pd.DataFrame) -> pd.Da
         rows, named <= rows["arg_id"].map(own), "no such key point in its group; correct its id"
     )
 
-    columns = {name: Wanted((name,)) for name in ("key_point_id", "reworded")}
+    columns = {name: Wanted((name,)) for name in ("key_point_id", "reworded", "theme")}
     points = read_rows(spark, f"{folder}/key_points.csv", columns)
-    wordings = dict(points[points["reworded"] != ""][list(columns)].to_numpy())
+    wordings = dict(points[points["reworded"] != ""][["key_point_id", "reworded"]].to_numpy())
+    themes = dict(points[["key_point_id", "theme"]].to_numpy())
     table = rows.merge(pairs.drop(columns="role"), on="arg_id")
     labels = [
         1.0 if point in sure.split() else math.nan if point in borderline.split() else 0.0
@@ -80,7 +82,8 @@ def _by_sentence(spark: SparkSession, folder: str, pairs: pd.DataFrame) -> pd.Da
     ]
     reworded = table["key_point_id"].map(wordings).fillna(table["key_point"])
     table = table.assign(text=table["sentence"], role=table["role"].map(_ROLES))
-    return table.assign(label=labels, reworded=reworded)[list(pairs)]
+    theme = table["key_point_id"].map(themes).fillna("")
+    return table.assign(label=labels, reworded=reworded, theme=theme)[list(pairs)]
 
 
 def _flat(spark: SparkSession, path: str) -> pd.DataFrame:

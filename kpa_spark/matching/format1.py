@@ -17,6 +17,7 @@ RENAMED = {"rival": "runner_up"}
 UNSTORED: dict[str, Any] = {
     "prune_below": 0.1,
     "reach": 1.0,
+    "themes": {"cosine": 0.35, "mix": 0.0, "least": 0.15},
     "granularities": {
         "coarse": {"cosine": 0.3, "same": 0.7, "support": 0.4},
         "normal": {"cosine": 0.42, "same": 0.8, "support": 0.2},

@@ -77,11 +77,23 @@ class GroupMatcher:
 
     def matched(self, texts: Sequence[str], key_points: Sequence[KeyPoint]) -> np.ndarray:
         """Whether each text matches any of the key points, by the encoder alone."""
+        return np.asarray(self.matches(texts, key_points).any(axis=1))
+
+    def matches(self, texts: Sequence[str], key_points: Sequence[KeyPoint]) -> np.ndarray:
+        """At [i, j], whether text i matches key point j, by the encoder alone."""
         if not key_points or not texts:
-            return np.zeros(len(texts), dtype=bool)
+            return np.zeros((len(texts), len(key_points)), dtype=bool)
         points, vectors = self.points(key_points), self.vectors(texts)
         grids = cascade.signals(Texts.of(texts), vectors, points, self.fitted)
-        return self.fitted.cheap.probability(grids).max(axis=1) >= EVEN
+        return self.fitted.cheap.probability(grids) >= EVEN
+
+    def chances(self, texts: Sequence[str], wordings: Sequence[str]) -> np.ndarray:
+        """At [i, j], the encoder's chance that text i makes point j, with no other to compete."""
+        return self.fitted.pruning.probability(self._signals(texts, wordings))
+
+    def _signals(self, texts: Sequence[str], wordings: Sequence[str]) -> dict[str, np.ndarray]:
+        cosines = self.vectors(texts) @ self.vectors(wordings).T
+        return {"cosine": cosines, **word_signals(Texts.of(texts), Texts.of(wordings))}
 
     def pairs(
         self, texts: Sequence[str], key_points: Sequence[KeyPoint], settings: Matching
@@ -105,13 +117,16 @@ class GroupMatcher:
             return np.ones(len(texts), dtype=bool)
         points = self.points([KeyPoint("", "", "", wording)])
         grids = cascade.signals(Texts.of(texts), self.vectors(texts), points, self.fitted)
-        grids["logit"] = np.array(self._read(texts, points.prompts.repeat(len(texts))))[:, None]
+        grids["logit"] = np.array(self.logits(texts, wording))[:, None]
         return self.fitted.pairwise.probability(grids)[:, 0] >= self.fitted.even_chance
+
+    def logits(self, texts: Sequence[str], wording: str) -> list[float]:
+        """The cross-encoder's, that each text makes the point."""
+        return self._read(texts, [self.prompt(wording)] * len(texts))
 
     def among(self, wordings: Sequence[str]) -> np.ndarray:
         """At [i, j], the probability that wording i makes key point j; 0 unless they are close."""
-        vectors, texts = self.vectors(wordings), Texts.of(wordings)
-        grids = {"cosine": vectors @ vectors.T, **word_signals(texts, texts)}
+        grids = self._signals(wordings, wordings)
         cheap = self.fitted.pruning.probability(grids)
         np.fill_diagonal(cheap, 0)
         nearest = np.argsort(np.argsort(-cheap, axis=1, kind="stable"), axis=1) < _NEIGHBOURS

@@ -31,6 +31,8 @@ class Matcher:
     # How selection clusters at each granularity, and how far a key point with examples reaches.
     granularities: dict[str, dict[str, float]]
     reach: float
+    # How key points are grouped into themes where no writer gives them headings.
+    themes: dict[str, float]
     # The least runner-up. An encoder of format 1 stores none.
     floor: float | None
     # The encoder's own score, and the final one. A `baseline` has no blend.
@@ -98,6 +100,7 @@ def encoder_matcher(encoder: ModelFolder) -> Matcher:
         spec["prune_below"],
         spec["granularities"],
         spec["reach"],
+        spec["themes"],
         spec.get("floor"),
         cheap,
         cheap,

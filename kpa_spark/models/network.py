@@ -89,6 +89,15 @@ def trained_tensors(folder: ModelFolder) -> dict[str, torch.Tensor]:
     return tensors
 
 
+def trained_in_place(folder: ModelFolder) -> dict[str, torch.Tensor]:
+    """A large model's tensors. Those that training left alone stay in the base's file."""
+    stored = load_file(fetch_base(folder.base) / "model.safetensors")
+    tensors = {name: tensor.float() for name, tensor in stored.items()}
+    with _fitting(folder):
+        merge(tensors, load_file(folder.path / WEIGHTS_FILE))
+    return tensors
+
+
 @torch.no_grad()
 def merge(parameters: Mapping[str, torch.Tensor], changes: Mapping[str, torch.Tensor]) -> None:
     """Add adapters and changes to the weights, and replace the tensors stored whole."""

@@ -49,6 +49,13 @@ class Tokenizer:
                     pending += [(owner, half) for half in _halves(*pair)]
         return self._tokens(windows)
 
+    def decode(self, rows: list[list[int]]) -> list[str]:
+        return self._backend.decode_batch(rows)
+
+    def knows(self, word: str) -> bool:
+        """Whether the word is a single token."""
+        return len(self._backend.encode(word, add_special_tokens=False)) == 1
+
     def _encode(self, items: list[Any], add_special_tokens: bool = True) -> list[Any]:
         return self._backend.encode_batch_fast(items, add_special_tokens=add_special_tokens)
 

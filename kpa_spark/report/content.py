@@ -4,7 +4,8 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,8 @@ from kpa_spark.spark.files import Files
 # No page names more.
 MOST_TOPICS = 10_000
 _MEASURED = Path(__file__).with_name("measured.json")
+# A row of `THEMES`, or None, and the key points under it.
+Section = tuple[Row | None, list[Row]]
 
 
 @dataclass
@@ -28,6 +31,8 @@ class Side:
     points: list[Row] = field(default_factory=list)
     # How many it had before a page cut the list short.
     all_points: int = 0
+    # Its rows of `THEMES`, the largest first.
+    themes: list[Row] = field(default_factory=list)
 
     @property
     def size(self) -> str:
@@ -35,6 +40,23 @@ class Side:
         answers, apart = self.coverage["answers"], self.coverage["non_answers"]
         beside = f" (and {apart:,} non-answer{'s' * (apart != 1)})" if apart else ""
         return f"{answers:,} argument{'s' * (answers != 1)}{beside}"
+
+    def by_theme(self, shown: int) -> tuple[list[Section], list[Section]]:
+        """Each theme with its points, nested: those that hold the first `shown`, and the rest."""
+        under = defaultdict(list)
+        for point in self.points:
+            under[point["theme"]].append(point)
+        parts = [(theme, under.pop(theme["theme"], [])) for theme in self.themes]
+        loose = sorted(chain(*under.values()), key=lambda point: point["rank"])
+        sections: list[Section] = [
+            (theme, list(chain(*replace(self, points=own).nested()))) for theme, own in parts
+        ]
+        families = replace(self, points=loose).nested()
+        sections += [(None, list(chain(*own))) for own in (families[:shown], families[shown:])]
+        sections = [(theme, points) for theme, points in sections if points]
+        before = accumulate((len(points) for _, points in sections), initial=0)
+        cut = sum(count < shown for count in before)
+        return sections[:cut], sections[cut:]
 
     def nested(self) -> list[list[Row]]:
         """Each point without a parent, followed by those below it. All get their `depth`."""
@@ -79,7 +101,7 @@ class Content:
     group_count: int = 0
 
     def rows(self, name: str) -> Iterator[Row]:
-        """Of `summary`, `coverage`, `comparison`, `changes` or `campaigns`."""
+        """Of `summary`, `themes`, `coverage`, `comparison`, `changes` or `campaigns`."""
         if name == "summary":
             return map(self.masked, read_summary(self.files, self.folder))
         return map(self.masked, read_csv(self.files, f"{self.folder}/{name}.csv"))
@@ -135,6 +157,8 @@ def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: b
         key, non_answers = (row["topic"], row["stance"]), row.get("non_answers", 0)
         counts = row | {"non_answers": non_answers, "answers": row["arguments"] - non_answers}
         topics[row["topic"]].sides.append(sides.setdefault(key, Side(key, counts)))
+    for row in shown("themes"):
+        sides[row["topic"], row["stance"]].themes.append(row)
     subsets, changes = _by_point(shown("comparison")), _by_point(shown("changes"))
     for stored in read_summary(files, folder):
         if side := sides.get((content.masked(stored["topic"]), stored["stance"])):

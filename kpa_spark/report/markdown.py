@@ -37,8 +37,8 @@ def _side(side: Side) -> list[str]:
     if side.points:
         lines += [
             "",
-            "| # | Key point | Count | Share | 95% interval | Quote |",
-            "|--:|---|--:|--:|--:|---|",
+            "| # | Key point | Count | Share | 95% interval | Quote | Theme |",
+            "|--:|---|--:|--:|--:|---|---|",
         ]
     for point in (point for family in side.nested() for point in family):
         roughly = "≈ " if point.get("estimated") else ""
@@ -51,6 +51,7 @@ def _side(side: Side) -> list[str]:
             roughly + percent(point["share"]),
             f"{percent(point['share_low'])} to {percent(point['share_high'])}",
             " ".join(_text(quote["sentence"]) for quote in point["quotes"][:1]),
+            _text(point["theme"] or ""),
         ]
         lines.append(f"| {' | '.join(cells)} |")
     return lines

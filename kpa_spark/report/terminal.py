@@ -13,6 +13,7 @@ from kpa_spark.spark.files import Files
 
 _MOST_GROUPS = 20
 _MOST_POINTS = 15
+_MOST_THEMES = 10
 _MOST_DIFFERENCES = 10
 
 
@@ -70,13 +71,16 @@ def describe_plan(counts: dict[str, int], seconds: float) -> str:
         "pairs_possible": "pairs possible",
         "pairs_after_pruning": "pairs expected after pruning",
         "pairs_scored": "pairs expected for RoBERTa",
+        "llm_calls": "calls expected to the LLM",
+        "llm_tokens_sent": "tokens expected to be sent to it",
+        "llm_tokens_received": "tokens expected back",
     }
     size, unit = (3600, "hours") if seconds > 7200 else (60, "minutes")
     size, unit = (size, unit) if seconds > 120 else (1, "seconds")
-    lines = [f"{counts[name]:>15,}  {label}" for name, label in labels.items()]
+    lines = [f"{counts[name]:>15,}  {label}" for name, label in labels.items() if name in counts]
     lines += [
         f"Expected time: about {seconds / size:,.0f} {unit}, from a short trial of the models.",
-        "That leaves out warrants, and what --previous would save. Nothing was written.",
+        "That leaves out warrants, an LLM, and what --previous would save. Nothing was written.",
     ]
     return "\n".join(lines)
 
@@ -92,10 +96,17 @@ def _group(of: Side) -> Iterator[str]:
         return
     width = max(60, min(shutil.get_terminal_size().columns, 120))
     ranks = {point["key_point_id"]: point["rank"] for point in points}
+    if of.themes:
+        shares = [f"{row['theme']} {row['share']:.0%}" for row in of.themes[:_MOST_THEMES]]
+        more = [f"{len(of.themes) - len(shares)} more"] * (len(of.themes) > len(shares))
+        yield from textwrap.wrap(
+            f"Themes: {', '.join(shares + more)}", width, subsequent_indent="  "
+        )
     yield "   #   count  share  key point"
     for point in points[:_MOST_POINTS]:
         lead = f"{point['rank']:>4} {point['count']:>7,} {point['share']:>6.0%}  "
-        notes = f" [under {ranks[point['parent_id']]}]" if point["parent_id"] else ""
+        notes = f" [{point['theme']}]" if point["theme"] else ""
+        notes += f" [under {ranks[point['parent_id']]}]" if point["parent_id"] else ""
         if point.get("estimated"):
             notes += f" [estimate: {point['share_low']:.1%} to {point['share_high']:.1%}]"
         if point["distinct_count"] < 0.8 * point["count"]:

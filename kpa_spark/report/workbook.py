@@ -10,7 +10,7 @@ from kpa_spark.report.content import Content
 from kpa_spark.runs.results import flat_columns, flat_row
 
 _MOST_ROWS = 1_048_575
-_WIDE = ("topic", "key_point", "point", "warrant", "examples", "letter", "value")
+_WIDE = ("topic", "key_point", "point", "warrant", "examples", "theme", "letter", "value")
 # Only the first sheet may look like a table of key points, so that the workbook reads back as one.
 _RENAMED = {"key_point": "point", "text": "letter"}
 
@@ -25,7 +25,7 @@ def write_workbook(content: Content, file: IO[bytes]) -> None:
     points = (flat_row(point, quotes) for point in content.rows("summary"))
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
         sizes = {"summary": _add_sheet(book, "Key points", flat_columns(quotes), points)}
-        for name in ("coverage", "comparison", "changes", "campaigns"):
+        for name in ("themes", "coverage", "comparison", "changes", "campaigns"):
             if first := next(rows := content.rows(name), None):
                 columns = [_RENAMED.get(column, column) for column in first]
                 values = (row.values() for row in chain([first], rows))

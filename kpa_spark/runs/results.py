@@ -9,12 +9,21 @@ import ijson
 import pyarrow.parquet as pq
 
 from kpa_spark.runs.cells import unguard
-from kpa_spark.schema import CAMPAIGNS, CHANGES, COMPARISON, COVERAGE, SUMMARY
+from kpa_spark.schema import (
+    CAMPAIGNS,
+    CHANGES,
+    COMPARISON,
+    COVERAGE,
+    GIVEN,
+    QUOTED,
+    SUMMARY,
+    THEMES,
+)
 from kpa_spark.spark.files import Files
 
 # A run with --redact keeps its key points and topics as they are in this file.
 UNMASKED_SUMMARY = "summary.parquet"
-_TYPES = COVERAGE | COMPARISON | CHANGES | CAMPAIGNS
+_TYPES = COVERAGE | COMPARISON | CHANGES | CAMPAIGNS | THEMES
 _PARSERS: dict[str, Any] = {"long": int, "double": float, "string": unguard}
 
 Row = dict[str, Any]
@@ -22,6 +31,11 @@ Row = dict[str, Any]
 
 def read_summary(files: Files, folder: str) -> Iterator[Row]:
     """The rows of `SUMMARY`, with nothing masked. An earlier release's lack some columns."""
+    for row in _stored_summary(files, folder):
+        yield {"theme": None, "wording": QUOTED if row["source_arg_id"] else GIVEN} | row
+
+
+def _stored_summary(files: Files, folder: str) -> Iterator[Row]:
     if files.exists(path := f"{folder}/{UNMASKED_SUMMARY}"):
         with files.reading(path) as file:
             for batch in pq.ParquetFile(file).iter_batches(5000, use_threads=False):

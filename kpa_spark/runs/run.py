@@ -79,15 +79,20 @@ class Run:
         self.identity |= {"command": self.command, "settings": self.settings.model_dump()}
         self.identity |= {"inputs": inputs, "models": used}
         self.findings["input_paths"] = list(table) if isinstance(table, Sequence) else []
-        if self.folder.begin(digest(self.identity), outputs):
+        if self.folder.begin(self._fingerprint(), outputs):
             return worker
         log.info("  this run is finished already")
         return None
 
+    def _fingerprint(self) -> str:
+        """Without the LLM's address and time-out, so that a run goes on once they are put right."""
+        settings = self.settings.model_dump(exclude={"llm": {"llm_url", "llm_timeout"}})
+        return digest(self.identity | {"settings": settings})
+
     def manifest(self) -> dict[str, Any]:
         return {
             **self.identity,
-            "fingerprint": digest(self.identity),
+            "fingerprint": self._fingerprint(),
             "finished_at": datetime.now(UTC).isoformat(timespec="seconds"),
             "spark_version": self.spark.version,
             "stage_seconds": self._seconds,

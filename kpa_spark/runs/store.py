@@ -5,7 +5,7 @@ of its own would be another pass over the table.
 """
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
@@ -50,9 +50,13 @@ class Store:
 
     def settled(self, name: str, value: int) -> int:
         """The value that the first attempt to get here had."""
+        return self.once(name, lambda: value)
+
+    def once(self, name: str, make: Callable[[], Any]) -> Any:
+        """What `make` gave the first attempt to get here. JSON must be able to hold it."""
         if (earlier := self._noted(name)) is not None:
             return earlier
-        self._note(name, value)
+        self._note(name, value := make())
         return value
 
     def _note(self, name: str, value: Any) -> None:

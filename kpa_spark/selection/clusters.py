@@ -26,9 +26,9 @@ class Granularity:
     # A point needs this many votes for each root of the sample's writers.
     support: float
 
-    def supports(self, members: np.ndarray, sample: "Sample") -> bool:
+    def supports(self, members: np.ndarray, sample: "Sample", weight: float = 1) -> bool:
         needed = self.support * sample.votes.sum() ** 0.5
-        return sample.writers(members) > 1 and sample.votes[members].sum() >= needed
+        return sample.writers(members) > 1 and weight * sample.votes[members].sum() >= needed
 
 
 @dataclass(frozen=True)
@@ -66,19 +66,25 @@ def cluster(
     sample: Sample, rows: np.ndarray, granularity: Granularity, fewest: int = 0
 ) -> list[np.ndarray]:
     """The members of each cluster of `rows`, that with most writers first."""
-    from scipy.cluster.hierarchy import fcluster, linkage
-
     if len(rows) < 2:
         return [rows] * len(rows)
-    distances = 1 - sample.vectors[rows] @ sample.vectors[rows].T
+    parts = average_linkage(sample.vectors[rows], granularity.cosine, fewest)
+    found = _merged([rows[own] for own in parts], sample, granularity, fewest)
+    return sorted(found, key=lambda members: -sample.writers(members))
+
+
+def average_linkage(vectors: np.ndarray, cosine: float, fewest: int = 0) -> list[np.ndarray]:
+    """The rows of each cluster. Two join while their mean cosine is above `cosine`."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+
+    if len(vectors) < 2:
+        return [np.arange(len(vectors))]
+    distances = 1 - vectors @ vectors.T
     tree = linkage(distances[np.triu(np.ones(distances.shape, bool), 1)].clip(0), "average")
-    labels = fcluster(tree, 1 - granularity.cosine, "distance")
+    labels = fcluster(tree, 1 - cosine, "distance")
     if labels.max() < fewest:
         labels = fcluster(tree, fewest, "maxclust")
-    found = _merged(
-        [rows[labels == label] for label in np.unique(labels)], sample, granularity, fewest
-    )
-    return sorted(found, key=lambda members: -sample.writers(members))
+    return [np.flatnonzero(labels == label) for label in np.unique(labels)]
 
 
 def examples_of(members: np.ndarray, sample: Sample) -> list[int]:

@@ -5,24 +5,44 @@ from typing import TypeVar
 
 import numpy as np
 
-from kpa_spark.prepare.text.tokens import stems
+from kpa_spark.matching.local import GroupMatcher
+from kpa_spark.schema import KeyPoint
 
 Key = TypeVar("Key")
 
-_NESTS = 0.7
 
+def nest(makes: np.ndarray) -> list[int | None]:
+    """Each key point's parent. `makes[i, j]` is the probability that point i makes point j.
 
-def nest(texts: Sequence[str], makes: np.ndarray, support: Sequence[float]) -> list[int | None]:
-    """Each text's parent: of the more general texts, the one that it most surely makes.
-
-    `makes[i, j]` is the probability that text i makes point j. Parents are more general than their
-    children, so there is no cycle.
+    A parent claims a link to itself and to all above it. So the points are placed one by one, the
+    most general first, each where its likely links most outweigh its unlikely ones, if anywhere.
     """
-    lengths = np.array([len(stems(text)) for text in texts])
-    generality = makes.sum(axis=0) - makes.sum(axis=1) - 0.1 * lengths + np.log1p(support)
-    order = np.argsort(np.argsort(generality, kind="stable"))
-    offers = np.where(order[None, :] > order[:, None], makes, 0)
-    return [int(row.argmax()) if row.max() >= _NESTS else None for row in offers]
+    parents: list[int | None] = [None] * len(makes)
+    # At [i, j], whether j is point i or above it. The row of a point not yet placed is empty.
+    lineages = np.zeros(makes.shape)
+    for at in np.argsort(makes.sum(axis=1) - makes.sum(axis=0), kind="stable"):
+        if (gains := lineages @ (2 * makes[at] - 1)).max() > 0:
+            parents[at], lineages[at] = int(gains.argmax()), lineages[gains.argmax()]
+        lineages[at, at] = 1
+    return parents
+
+
+def link_chances(wordings: Sequence[str], matcher: GroupMatcher) -> np.ndarray:
+    """The encoder's for every pair. Where the cross-encoder has read one, the mean of the two."""
+    cheap, read = matcher.chances(wordings, wordings), matcher.among(wordings)
+    return np.where(read > 0, (cheap + read) / 2, cheap)
+
+
+def nested(points: list[KeyPoint], matcher: GroupMatcher) -> list[KeyPoint]:
+    """With their parents. Where the user has nested any key point, theirs stay as they are."""
+    wordings, by_user = [p.key_point for p in points], any(p.parent_id for p in points)
+    parents = nest(link_chances(wordings, matcher))
+    return [
+        point
+        if parent is None or (by_user and point.source_arg_id is None)
+        else point._replace(parent_id=points[parent].key_point_id)
+        for point, parent in zip(points, parents, strict=True)
+    ]
 
 
 def ancestors(parents: Mapping[Key, Key | None]) -> dict[Key, list[Key]]:

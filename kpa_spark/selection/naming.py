@@ -1,41 +1,74 @@
-"""Name each cluster of sentences with the best wording that its members offer."""
+"""Candidate wordings for each cluster of sentences, quoted from it or written, and their merit."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 import numpy as np
 
+from kpa_spark.matching.blend import Blend
 from kpa_spark.matching.local import GroupMatcher
-from kpa_spark.models.form import KEY_POINT, ask
+from kpa_spark.matching.matcher import stored_blend
+from kpa_spark.models.folder import ModelFolder
+from kpa_spark.models.form import KEY_POINT, ask, form_model
 from kpa_spark.models.roles import POINT
-from kpa_spark.prepare.text.wording import presentable, proper_names, stretches
-from kpa_spark.selection.clusters import Sample
+from kpa_spark.prepare.text.wording import as_wording, presentable, proper_names, stretches, trimmed
+from kpa_spark.schema import QUOTED, WRITTEN
+from kpa_spark.selection.clusters import Sample, examples_of
 
 if TYPE_CHECKING:
     from kpa_spark.models.cross_encoder import CrossEncoder
 
 # These bound the work: the members that offer wordings, and the offers that get a vector.
 _OFFERING, _SHORTLIST = 40, 12
+# The examples that the cross-encoder reads with a candidate.
+_WITNESSES = 3
 
 
 class Candidate(NamedTuple):
     wording: str
-    # The row of the sentence that it is from.
+    # `QUOTED` from the sentence in the row `source`, or `WRITTEN`, and then that is a typical one.
+    kind: str
     source: int
-    # The form model's logit that it reads as a key point, and its cosine with the cluster's centre.
-    form: float
-    cosine: float
+    # The form model's logit that it reads as a key point.
+    form: float = 0
+    # The share of its cluster that makes its point, less the share of the other clusters.
+    margin: float = 0
+    # The writer's log probability for it, less that of its usual answer.
+    likelihood: float | None = None
+    # Whether it is all of its sentence.
+    is_uncut: bool = False
+    # The odds that it is fit to publish, up to 1. Only a cluster's name is judged.
+    odds: float = 1
 
 
 @dataclass(frozen=True)
 class Namer:
-    """Weighs how well a candidate reads against how close it lies to its cluster."""
+    """Weighs how well a candidate reads against how well it tells its cluster from the others."""
 
     form: "CrossEncoder"
-    # What a unit of the form model's logit is worth in cosine. `kpa train form` fits it.
+    # What a unit of the form model's logit is worth in margin.
     worth: float
+    # What being written is worth, and a unit of the writer's log probability above the `usual`.
+    bonus: float = 0
+    trust: float = 0
+    usual: float = 0
+    # What being a whole sentence is worth.
+    uncut: float = 0
+    # From a candidate's `merit` and the cross-encoder's `logit` to whether it is fit to publish.
+    fitness: Blend | None = None
+    # Gives each list of sentences a few wordings, with their log probabilities. Without it, all
+    # candidates are quoted.
+    write: Callable[[list[list[str]]], list[dict[str, float]]] | None = None
     _forms: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def fitted(cls, form: "CrossEncoder", writer: ModelFolder | None) -> Self:
+        """With the numbers of the writer's `model.json`, or else of the form model's."""
+        if writer is None:
+            return cls(form, form_model().spec["worth"])
+        return cls(form, **writer.spec["naming"], fitness=stored_blend(writer, "fitness"))
 
     def forms(self, texts: Sequence[str]) -> dict[str, float]:
         """The form model's logits, with those of these texts among them. None is read twice."""
@@ -43,56 +76,113 @@ class Namer:
         self._forms.update(zip(new, ask(self.form, KEY_POINT, new), strict=True))
         return self._forms
 
+    def merit(self, candidate: Candidate) -> float:
+        """All that the writer gives has good form, so its own confidence counts instead."""
+        merit = candidate.margin + self.bonus * (candidate.kind == WRITTEN)
+        if candidate.likelihood is not None:
+            return merit + self.trust * candidate.likelihood
+        return merit + self.worth * candidate.form + self.uncut * candidate.is_uncut
+
     def names(
         self, clusters: Sequence[np.ndarray], sample: Sample, matcher: GroupMatcher
     ) -> list[Candidate | None]:
-        """For each cluster, its best candidate, if any of its members offers one."""
-        found = self.candidates(clusters, sample, matcher)
-        return [max(each, key=self.merit, default=None) for each in found]
+        """Each cluster's fittest. Nothing more is written or read for one that has a sure name."""
+        examples = [examples_of(members, sample) for members in clusters]
+        tried: list[dict[Candidate, float]] = [{} for _ in clusters]
+        sure = [False] * len(clusters)
 
-    def merit(self, candidate: Candidate) -> float:
-        return candidate.cosine + self.worth * candidate.form
+        def judge(rankings: list[list[Candidate]], most: int) -> None:
+            for at, ranked in enumerate(rankings):
+                witnesses = [sample.sentences[row] for row in examples[at][:_WITNESSES]]
+                for candidate in (own for own in ranked[:most] if not sure[at]):
+                    judged, fitness, sure[at] = self._judged(candidate, witnesses, matcher)
+                    tried[at][judged] = fitness
 
-    def candidates(
+        judge(self.quoted(clusters, sample, matcher), 1)
+        # One sentence shares its point with no other, so it is only quoted.
+        unsure = {at: rows for at, rows in enumerate(examples) if len(rows) > 1 and not sure[at]}
+        if self.write and unsure:
+            written = dict(zip(unsure, self._written([*unsure.values()], sample), strict=True))
+            offers = [written.get(at, []) for at in range(len(clusters))]
+            judge(self.ranked(offers, clusters, sample, matcher), 2)
+        return [max(own, key=own.__getitem__, default=None) for own in tried]
+
+    def quoted(
         self, clusters: Sequence[np.ndarray], sample: Sample, matcher: GroupMatcher
     ) -> list[list[Candidate]]:
+        """For each cluster, the best first. A cluster may have none."""
         capitals = proper_names(sample.sentences)
-        offers = [_offers(members, sample) for members in clusters]
-        forms = self.forms([text for own in offers for text, _ in own])
-        centres = [sample.centre(members) for members in clusters]
-        shortlists = []
-        for own, centre in zip(offers, centres, strict=True):
+        offers = [_stretches(members, sample) for members in clusters]
+        forms, shortlists = self.forms([text for own in offers for text, _ in own]), []
+        for own, members in zip(offers, clusters, strict=True):
             # Until it is shortlisted, a stretch is taken to lie where its whole sentence does.
-            rough = [
-                Candidate(
-                    presentable(text, capitals), row, forms[text], sample.vectors[row] @ centre
-                )
-                for text, row in own
-            ]
-            shortlists.append(sorted(rough, key=self.merit, reverse=True)[:_SHORTLIST])
-        GroupMatcher.embed_together(
-            [(matcher, [found.wording for own in shortlists for found in own])]
-        )
+            centre = sample.centre(members)
+            rough = [sample.vectors[row] @ centre + self.worth * forms[text] for text, row in own]
+            best = (own[at] for at in np.argsort(np.negative(rough), kind="stable")[:_SHORTLIST])
+            shortlists.append([_quote(text, row, sample, capitals) for text, row in best])
+        return self.ranked(shortlists, clusters, sample, matcher)
+
+    def ranked(
+        self,
+        offers: Sequence[Sequence[Candidate]],
+        clusters: Sequence[np.ndarray],
+        sample: Sample,
+        matcher: GroupMatcher,
+    ) -> list[list[Candidate]]:
+        """Each cluster's offers by their merit. One that makes no point at all goes."""
+        if not (wordings := [offer.wording for own in offers for offer in own]):
+            return [[] for _ in offers]
+        forms, roles = self.forms(wordings), matcher.fitted.roles.of(matcher.vectors(wordings))
+        voices = [sample.central_first(members)[:_OFFERING] for members in clusters]
+        rows = np.concatenate(voices)
+        owners = np.repeat(np.arange(len(voices)), list(map(len, voices)))
+        chances = matcher.chances(sample.part(rows).sentences, wordings)
+        columns, ranked = iter(zip(chances.T, roles, strict=True)), []
+        for at, own in enumerate(offers):
+            found, inside = [], owners == at
+            for offer, (made, role) in zip(own, columns, strict=False):
+                # A sentence is no witness for its own words, unless there is no other.
+                heard = inside & ((rows != offer.source) | (offer.kind == WRITTEN))
+                outside = made[~inside].sum() / max(1, (~inside).sum())
+                margin = float(made[heard if heard.any() else inside].mean() - outside)
+                if role == POINT:
+                    found.append(offer._replace(form=forms[offer.wording], margin=margin))
+            ranked.append(sorted(found, key=self.merit, reverse=True))
+        return ranked
+
+    def _written(self, examples: list[list[int]], sample: Sample) -> list[list[Candidate]]:
+        assert self.write
+        capitals = proper_names(sample.sentences)
+        read = [[presentable(sample.sentences[row], capitals) for row in own] for own in examples]
         return [
-            _placed(own, centre, matcher) for own, centre in zip(shortlists, centres, strict=True)
+            [
+                Candidate(wording, WRITTEN, rows[0], likelihood=chance - self.usual)
+                for text, chance in answers.items()
+                if (wording := as_wording(text))
+            ]
+            for rows, answers in zip(examples, self.write(read), strict=True)
         ]
 
+    def _judged(
+        self, candidate: Candidate, witnesses: list[str], matcher: GroupMatcher
+    ) -> tuple[Candidate, float, bool]:
+        """With its `odds`, and then its fitness, and whether it is sure.
 
-def _offers(members: np.ndarray, sample: Sample) -> list[tuple[str, int]]:
+        Vectors hardly tell a point from its opposite, so that takes the cross-encoder.
+        """
+        if not (self.fitness and matcher.fitted.cross_encoder):
+            return candidate, self.merit(candidate), False
+        logit = float(np.mean(matcher.logits(witnesses, candidate.wording)))
+        log_odds = self.fitness.logit({"merit": self.merit(candidate), "logit": logit})
+        judged = candidate._replace(odds=min(1, math.exp(log_odds)))
+        return judged, log_odds, log_odds >= 0 and logit >= 0
+
+
+def _quote(stretch: str, row: int, sample: Sample, capitals: Mapping[str, str]) -> Candidate:
+    is_uncut = stretch.split() == trimmed(sample.sentences[row]).split()
+    return Candidate(presentable(stretch, capitals), QUOTED, row, is_uncut=is_uncut)
+
+
+def _stretches(members: np.ndarray, sample: Sample) -> list[tuple[str, int]]:
     rows = sample.central_first(members)[:_OFFERING]
     return [(text, int(row)) for row in rows for text in stretches(sample.sentences[row])]
-
-
-def _placed(
-    shortlist: list[Candidate], centre: np.ndarray, matcher: GroupMatcher
-) -> list[Candidate]:
-    """With their own cosines. A stretch may have lost its sentence's point, and then it goes."""
-    if not shortlist:
-        return []
-    vectors = matcher.vectors([candidate.wording for candidate in shortlist])
-    roles = matcher.fitted.roles.of(vectors)
-    return [
-        candidate._replace(cosine=float(vector @ centre))
-        for candidate, vector, role in zip(shortlist, vectors, roles, strict=True)
-        if role == POINT
-    ]

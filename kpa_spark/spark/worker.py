@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from kpa_spark.models.cross_encoder import CrossEncoder
     from kpa_spark.models.encoder import Encoder
     from kpa_spark.models.runtime.device import Device
+    from kpa_spark.models.writer import Writer
 
 # Rows that a CPU task takes some minutes for. A GPU takes as long for far more.
 _CHUNK_ROWS = {"encoder": 50_000, "cross-encoder": 4_000}
@@ -61,8 +62,13 @@ class Worker:
 
         def probe() -> list[str]:
             usual = self.choose_device()
-            own = (loaders[m.kind](m).device if m.kind in loaders else usual for m in models)
-            return [device.precision for device in (usual, *own)]
+            own = {m.kind: loaders[m.kind](m).device for m in models if m.kind in loaders}
+            # Few tasks need the writer, so it is not loaded here. It is of RoBERTa's width, and
+            # gains by int8 only over fp32.
+            own["writer"] = (
+                own.get("cross-encoder", usual) if usual.precision == "float32" else usual
+            )
+            return [usual.precision, *(own.get(m.kind, usual).precision for m in models)]
 
         found = on_each_slot(spark, probe)
         usual, *own = min(found, key=lambda names: (names[0] != "float32", names.count("int8")))
@@ -81,6 +87,8 @@ class Worker:
         from kpa_spark.models.runtime.device import Device, suits_int8
 
         device = self.choose_device()
+        if folder.kind == "writer" and folder in self.in_int8:
+            return _load(loader, folder, Device(int8=True))
         if folder.kind in MATCHER_KINDS:
             asked = self.precision == "int8" or folder in self.in_int8
             suits = suits_int8(folder.kind, read_config(folder.base)["hidden_size"], device)
@@ -103,6 +111,11 @@ class Worker:
         from kpa_spark.models.cross_encoder import CrossEncoder
 
         return self.load(CrossEncoder.load, folder)
+
+    def writer(self, folder: ModelFolder) -> "Writer":
+        from kpa_spark.models.writer import Writer
+
+        return self.load(Writer.load, folder)
 
     def asker(self, question: str) -> Callable[[list[str]], np.ndarray]:
         """The form model's logits for texts. It is loaded where, and if, it is first asked."""
@@ -149,7 +162,7 @@ def model_udf(function: Callable[..., Any], kind: str) -> Callable[..., Column]:
     return F.pandas_udf(function, kind).asNondeterministic()  # type: ignore[call-overload]
 
 
-@lru_cache(maxsize=6)
+@lru_cache(maxsize=7)
 def _load(loader: Callable[..., Any], folder: ModelFolder, device: "Device") -> Any:
     """None where the model has no int8 form."""
     from kpa_spark.models.runtime.int8 import NoInt8Error

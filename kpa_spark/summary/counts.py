@@ -8,7 +8,7 @@ from kpa_spark.config import Output
 from kpa_spark.matching.score import Scored
 from kpa_spark.schema import COVERAGE, GROUP, POINT, SUMMARY
 from kpa_spark.summary.intervals import wilson
-from kpa_spark.summary.quotes import with_quotes
+from kpa_spark.summary.quotes import Forms, with_quotes
 
 
 def count_by(table: DataFrame, keys: list[str]) -> DataFrame:
@@ -41,9 +41,13 @@ def coverage(arguments: DataFrame, matches: DataFrame) -> DataFrame:
     return groups.withColumn("coverage", share).select(*COVERAGE)
 
 
-def rank(points: DataFrame, scored: Scored, arguments: DataFrame, settings: Output) -> DataFrame:
+def rank(
+    points: DataFrame, scored: Scored, arguments: DataFrame, settings: Output, forms: Forms
+) -> DataFrame:
     """`SUMMARY`, without warrants, from the key points that are `supported`."""
-    table = with_quotes(_with_subtrees(points, scored.matches), scored.matches, settings.quotes)
+    table = with_quotes(
+        _with_subtrees(points, scored.matches), scored.matches, settings.quotes, forms
+    )
     table = table.join(_sizes(arguments), GROUP, "inner")
     table = _counted(table) if scored.estimates is None else _estimated(table, scored.estimates)
     counts = ["count", "distinct_count"][:: 1 if settings.rank_by == "count" else -1]

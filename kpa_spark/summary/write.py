@@ -19,18 +19,19 @@ from kpa_spark.runs.outputs import Outputs
 from kpa_spark.runs.redaction import redact
 from kpa_spark.runs.results import UNMASKED_SUMMARY, flat_columns, flat_row
 from kpa_spark.runs.store import Store
-from kpa_spark.schema import COVERAGE, GROUP, SUMMARY
+from kpa_spark.schema import COVERAGE, GROUP, SUMMARY, THEMES
 from kpa_spark.spark.tables import collect_together
 from kpa_spark.summary.changes import changed_points, with_earlier_sources
 from kpa_spark.summary.compare import compare
 from kpa_spark.summary.counts import coverage
+from kpa_spark.summary.themes import theme_rows
 
 log = logging.getLogger(__name__)
 
 # Every summary writes these, so a file in the way of one is noticed before the work is done.
 OUTPUTS = (
     "summary.csv summary.json summary.md summary.xlsx report.html coverage.csv campaigns.csv "
-    f"arguments matches unmatched unmatched.csv rejects rejects.csv {CACHE}"
+    f"themes.csv arguments matches unmatched unmatched.csv rejects rejects.csv {CACHE}"
 ).split()
 MAX_JSON_PAIRS = 1_000_000
 
@@ -45,6 +46,8 @@ class Findings(NamedTuple):
     campaigns: DataFrame
     # The previous run's summary.
     earlier: DataFrame | None
+    # As `theme_counts` gives them.
+    themes: DataFrame
 
 
 def write_findings(
@@ -70,7 +73,8 @@ def write_findings(
         outputs.add_csv("key_points.csv", points)
     if all_scores or settings.track2:
         _add_predictions(scores, outputs)
-    groups = coverage(arguments, matches).join(summary, GROUP, "left").orderBy(*in_order, "rank")
+    groups = coverage(arguments, matches).join(summary, GROUP, "left")
+    groups = groups.join(found.themes, [*GROUP, "theme"], "left").orderBy(*in_order, "rank")
     counts = _add_summary(groups, outputs, settings.quotes)
     if counts["non_answers"]:
         log.warning(
@@ -87,12 +91,15 @@ def _add_summary(groups: DataFrame, outputs: Outputs, quotes: int) -> Counter[st
     with (
         outputs.csv("coverage.csv", COVERAGE) as add_group,
         outputs.csv("summary.csv", flat_columns(quotes)) as add_point,
+        outputs.csv("themes.csv", THEMES) as add_theme,
         outputs.json_array("summary.json") as add_record,
     ):
         rows = (row.asDict(recursive=True) for row in groups.toLocalIterator(True))
         for _, own in groupby(rows, lambda row: (row["topic"], row["stance"])):
             group = list(own)
             add_group([group[0][name] for name in COVERAGE])
+            for theme in theme_rows(group):
+                add_theme(theme)
             points = [{name: row[name] for name in SUMMARY} for row in group if row["rank"]]
             totals.update({n: group[0][n] for n in COVERAGE if COVERAGE[n] == "long"})
             totals.update(key_points=len(points))

@@ -11,6 +11,7 @@ import torch
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
 from kpa_spark.matching.blend import COSINE_SCALE
+from kpa_spark.matching.matcher import encoder_matcher
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import ROLES_HEAD, open_model
 from kpa_spark.models.network import load_base
@@ -24,6 +25,7 @@ from kpa_spark.training.loop import Training
 from kpa_spark.training.pairs import UNDECIDED, hold_out
 from kpa_spark.training.recipe import Recipe
 from kpa_spark.training.weights import load_changes
+from kpa_spark.training.wordings import fit_themes
 
 log = logging.getLogger(__name__)
 
@@ -67,6 +69,7 @@ def train_encoder(pairs: pd.DataFrame, teacher_pairs: pd.DataFrame, training: Tr
     roles = Roles(None if weight is None else weight.detach().cpu().numpy())
     with training.precision():
         fitted = calibrate_encoder(held_out, encoder, roles)
+        fitted["themes"] = fit_themes(held_out, encoder_matcher(open_model("encoder")), encoder)
     training.finish(model, **fitted)
 
 

@@ -2,18 +2,14 @@
 
 import random
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 
-from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.matching.matcher import encoder_matcher
 from kpa_spark.models.encoder import Encoder
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.form import CLAIM, KEY_POINT, LONGEST_NON_ANSWER, NON_ANSWER
 from kpa_spark.models.roles import NO_POINT
-from kpa_spark.models.runtime.device import Device
 from kpa_spark.prepare.text.lexicon import PRONOUNS
 from kpa_spark.prepare.text.tokens import STOP_WORDS, overlap, stems, words
 from kpa_spark.prepare.text.wording import stretches, trimmed
@@ -21,17 +17,16 @@ from kpa_spark.schema import GROUP
 from kpa_spark.selection.naming import Namer
 from kpa_spark.training import written
 from kpa_spark.training.cross_encoder import Example, fit
-from kpa_spark.training.granularity import coded_groups
 from kpa_spark.training.loop import Training
 from kpa_spark.training.pairs import hold_out
+from kpa_spark.training.wordings import fit_namer
 
 # Each written text comes once with each ending, which also weighs it against the drawn ones.
 _ENDINGS = ("", "", ".", "!")
 _LONGEST_PLAIN = 9
 # Words of an anecdote, or of several points.
 _PERSONAL = frozenset("i me my he she his her them and but because".split())
-_WORTHS = (0.005, 0.01, 0.015, 0.02, 0.03, 0.045, 0.07)
-_NOISE = 0.01
+_WORTHS = (0.01, 0.02, 0.03, 0.045, 0.06, 0.08, 0.11)
 
 
 def train_form(pairs: pd.DataFrame, encoder: ModelFolder, training: Training) -> None:
@@ -44,35 +39,13 @@ def train_form(pairs: pd.DataFrame, encoder: ModelFolder, training: Training) ->
         *_key_points(taught, points, rng),
     ]
     scorer = fit(examples, training)
-    with training.precision():
-        worth = _fit_worth(held_out, Namer(scorer, np.median(_WORTHS)), encoder, training.device)
-    training.finish(scorer.model, worth=worth)
-
-
-def _fit_worth(held_out: pd.DataFrame, namer: Namer, folder: ModelFolder, device: Device) -> float:
-    """The worth at which the sentences of a coded key point get the name most like the coders'."""
-    encoder, totals = Encoder.load(folder, device), np.zeros(len(_WORTHS))
-    for group in coded_groups(held_out, encoder):
-        matcher = GroupMatcher(group.topic, True, encoder_matcher(folder), encoder, None)
-        clusters = [np.flatnonzero(column) for column in group.makes.T]
-        points = group.points[["key_point", "reworded"]].to_numpy()
-        for members, wordings in zip(clusters, points, strict=True):
-            if len(members) > 2 and (
-                found := namer.candidates([members], group.sample, matcher)[0]
-            ):
-                names = (max(found, key=replace(namer, worth=worth).merit) for worth in _WORTHS)
-                totals += [_likeness(name.wording, list(wordings), matcher) for name in names]
-    # Of the worths that do as well as the best, that which gives the plainest wordings.
-    return _WORTHS[np.flatnonzero(totals >= totals.max() - _NOISE * abs(totals.max()))[-1]]
-
-
-def _likeness(name: str, wordings: list[str], matcher: GroupMatcher) -> float:
-    """In meaning and in words. The words count against a name that is right but rambles."""
-    own = stems(name)
-    shared = max(
-        2 * len(own & other) / max(1, len(own) + len(other)) for other in map(stems, wordings)
+    namers, loaded = (
+        [Namer(scorer, worth) for worth in _WORTHS],
+        Encoder.load(encoder, training.device),
     )
-    return float((matcher.vectors(wordings) @ matcher.vectors([name])[0]).max()) + shared
+    with training.precision():
+        namer = fit_namer(held_out, namers, encoder_matcher(encoder), loaded)
+    training.finish(scorer.model, worth=namer.worth)
 
 
 def _non_answers(texts: pd.DataFrame, points: list[str], rng: random.Random) -> list[Example]:

@@ -14,7 +14,7 @@ class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     kind: Literal[
-        "encoder", "cross-encoder", "form", "stance", "quality", "warrant-cross-encoder"
+        "encoder", "cross-encoder", "form", "writer", "stance", "quality", "warrant-cross-encoder"
     ] = "cross-encoder"
     base: str = "FacebookAI/roberta-base"
     epochs: int = Field(default=1, ge=1)
@@ -24,7 +24,7 @@ class Recipe(BaseModel):
     weight_decay: float = Field(default=0.01, ge=0)
     dropout: float = Field(default=0.0, ge=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**31)
-    # An encoder or cross-encoder to go on from, by name or folder. Its base replaces `base`.
+    # An encoder, cross-encoder or writer to go on from, by name or folder. It sets `base`.
     start: str | None = None
     # Hard negatives: the share of sentences that also meet key points of the other side.
     foils: float = Field(default=0.15, ge=0, le=1)

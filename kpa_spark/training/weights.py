@@ -20,12 +20,17 @@ _WHOLE_MATRIX = re.compile(r"\.layer\.\d+\..*(?:query|key|value|dense)\.weight$"
 class _Adapted(torch.nn.Module):
     """A frozen linear layer with LoRA. On a CPU, adding in place makes it faster than peft's."""
 
-    def __init__(self, frozen: torch.nn.Linear) -> None:
+    def __init__(self, frozen: torch.nn.Linear, rank: int) -> None:
         super().__init__()
         self.frozen = frozen
-        down = torch.empty(_RANK, frozen.in_features).uniform_(-1, 1) / frozen.in_features**0.5
+        down = torch.empty(rank, frozen.in_features).uniform_(-1, 1) / frozen.in_features**0.5
         self.lora_down = torch.nn.Parameter(down)
-        self.lora_up = torch.nn.Parameter(torch.zeros(frozen.out_features, _RANK))
+        self.lora_up = torch.nn.Parameter(torch.zeros(frozen.out_features, rank))
+
+    @property
+    def weight(self) -> torch.Tensor:
+        """T5 looks up its precision."""
+        return self.frozen.weight
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         rows = values.flatten(0, -2)
@@ -35,14 +40,14 @@ class _Adapted(torch.nn.Module):
         return result.unflatten(0, values.shape[:-1])
 
 
-def add_adapter(model: Any, top_layers: int = 0) -> None:
+def add_adapter(model: Any, top_layers: int = 0, rank: int = _RANK) -> None:
     """Freeze the model but for its head and a LoRA adapter on the linear layers below it."""
     model.base_model.requires_grad_(False)
     lowest = model.config.num_hidden_layers - top_layers if top_layers else 0
     for name, module in list(model.named_modules()):
-        number = re.search(r"\.layer\.(\d+)\.", name)
+        number = re.search(r"\.(?:layer|block)\.(\d+)\.", name)
         if isinstance(module, torch.nn.Linear) and number and int(number[1]) >= lowest:
-            model.set_submodule(name, _Adapted(module))
+            model.set_submodule(name, _Adapted(module, rank))
 
 
 def entailment_head(model: Any, **mix: float) -> None:

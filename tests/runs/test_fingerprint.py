@@ -20,6 +20,8 @@ def manifest(phones_run):
 
 
 def test_the_fingerprint_covers_the_code_and_each_model_as_it_ran(manifest):
+    # A stopped run may go on with another server.
+    del manifest["settings"]["llm"]["llm_url"], manifest["settings"]["llm"]["llm_timeout"]
     assert manifest["fingerprint"] == digest({name: manifest[name] for name in IDENTITY})
     assert manifest["code"] == code_digest()
     for model in manifest["models"].values():

@@ -100,7 +100,7 @@ def test_small_groups_get_the_same_key_points_together_as_apart(arguments):
         fresh=False,
         place=None,
     )
-    selector = Selector(FAST, Settings().resolved(False), FULL, "", True)
+    selector = Selector(FAST, None, Settings().resolved(False), FULL, "", True)
 
     def found(rows):
         return list(each_row(selector.of_partition([rows.sort_values(GROUP)])))
@@ -140,11 +140,14 @@ def test_any_parent_links_become_a_forest(parents):
 
 def test_the_specific_point_nests_under_the_general_one():
     makes = np.array([[0, 0.9, 0], [0.6, 0, 0], [0.1, 0.1, 0]])
-    assert nest(["Main Street floods", "Floods are common", "Rent is high"], makes, [0] * 3) == [
-        1,
-        None,
-        None,
-    ]
+    assert nest(makes) == [1, None, None]
+
+
+def test_a_point_goes_no_lower_than_it_makes_all_that_is_above():
+    makes = np.array([[0, 0.1, 0], [0.9, 0, 0.1], [0.1, 0.6, 0]])
+    assert nest(makes) == [None, 0, None]
+    makes[2, 0] = 0.6
+    assert nest(makes) == [None, 0, 1]
 
 
 @pytest.mark.parametrize("name", ["encoder", "roberta"])

@@ -102,7 +102,7 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
     cluster, phones, phones_run, tmp_path
 ):
     url, workers = cluster
-    models = ["encoder", "roberta", "form", "secovarc"]
+    models = ["encoder", "roberta", "form", "writer", "secovarc"]
     assert main(["models", "bundle", *models, "--out", str(tmp_path / "m")]) == 0
     with tarfile.open(archive := tmp_path / "models.tar.gz", "w:gz", compresslevel=0) as packed:
         packed.add(tmp_path / "m", ".")

@@ -1,3 +1,4 @@
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -10,15 +11,21 @@ from scipy.stats import binomtest, fisher_exact
 
 from kpa_spark.config import Output
 from kpa_spark.matching.score import Scored
+from kpa_spark.models.form import KEY_POINT
+from kpa_spark.spark.worker import Worker
 from kpa_spark.summary.compare import with_tests
 from kpa_spark.summary.counts import rank, supported
 from kpa_spark.summary.intervals import subset_p_values, wilson
 from kpa_spark.summary.quotes import with_quotes
+from kpa_spark.summary.themes import theme_counts, theme_rows
+
+# Every sentence reads as well as every other.
+alike = partial(np.zeros_like, dtype=float)
 
 
 def points(spark, ids, ancestors, source="cast(null as string)"):
     rows = table(spark, key_point_id=list(ids), key_point=list(ids), ancestors=ancestors)
-    return rows.selectExpr("*", f"{source} source_arg_id", "'' examples")
+    return rows.selectExpr("*", f"{source} source_arg_id", "'' examples", "'T' theme", "'' wording")
 
 
 def scored(spark, arg_ids, point_ids, text_ids):
@@ -31,7 +38,7 @@ def test_a_subtree_counts_each_argument_once(spark):
     given = points(spark, "abcd", [[], ["a"], ["b", "a"], []])
     arguments = table(spark, text_id=list("12335678"), non_answer=False, stance_inferred=False)
     counted = supported(given, scored(spark, "11234", "abbcc", "11233"), None)
-    summary = rank(*counted, arguments, Output()).orderBy("rank")
+    summary = rank(*counted, arguments, Output(), alike).orderBy("rank")
     columns = ["key_point_id", "count", "distinct_count", "subtree_count", "parent_id", "share"]
     assert list(map(list, summary.select(*columns).collect())) == [
         ["b", 2, 2, 4, "a", 0.25],
@@ -65,8 +72,36 @@ def test_quotes_differ_from_each_other_and_from_the_key_point(spark):
         key_point_id="k",
     )
     point = table(spark, key_point_id=["k"], key_point="Rent is high")
-    quotes = with_quotes(point, matches, 2).first().quotes
+    quotes = with_quotes(point, matches, 2, alike).first().quotes
     assert [quote["arg_id"] for quote in quotes] == ["2", "5"]
+
+
+def test_of_two_sure_quotes_that_which_reads_alone_comes_first(spark):
+    texts = ["And that is why he said it was just too much for them.", "Flats cost a fortune."]
+    matches = table(
+        spark,
+        arg_id=["1", "2"],
+        text_id=["1", "2"],
+        sentence=texts,
+        score=[0.95, 0.9],
+        key_point_id="k",
+    )
+    point = table(spark, key_point_id=["k"], key_point="Rent is high")
+    quotes = with_quotes(point, matches, 1, Worker().asker(KEY_POINT)).first().quotes
+    assert [quote["arg_id"] for quote in quotes] == ["2"]
+
+
+def test_a_theme_counts_each_argument_once(spark):
+    given = table(
+        spark,
+        key_point_id=list("abcd"),
+        theme=["Cost", "Cost", "Noise", "Pets"],
+        count=[2, 2, 4, 0],
+    )
+    counts = theme_counts(given, scored(spark, "12231234", "aabbcccc", "12231234").matches)
+    rows = given.join(counts, ["topic", "stance", "theme"], "left").collect()
+    found = theme_rows([row.asDict() | {"arguments": 6, "non_answers": 1} for row in rows])
+    assert [row[2:] for row in found] == [("Noise", 4, 0.8), ("Cost", 3, 0.6), ("Pets", 0, 0)]
 
 
 def test_only_a_real_difference_between_subsets_is_flagged():

@@ -189,6 +189,24 @@ def test_sentences_teach_roles_and_the_fitted_numbers_are_stored(kpa, coded, fla
     assert matcher.granularities.keys() == {"coarse", "normal", "fine"}
 
 
+@pytest.mark.slow
+def test_a_writer_learns_the_wordings_of_one_s_own_codebook(kpa, tmp_path):
+    rows = [
+        {"text": f"{text} {thing}", "key_point": point, "topic": topic, "label": int(own)}
+        for topic in ("Town", "City", "Village")
+        for thing in ("buses", "trains")
+        for text in ("I wait for ages for the", "We are fed up with late", "Delays plague our")
+        for point, own in (("Poor service", True), ("Fares are high", False))
+    ]
+    recipe = tmp_path / "writer.toml"
+    recipe.write_text('kind = "writer"\nstart = "writer"\ntop_layers = 8\nlearning_rate = 0.003')
+    flags = ["--data", write_csv(tmp_path / "codes.csv", rows), "--epochs", 10]
+    assert kpa("train", recipe, *flags, "--out", tmp_path / "m")[0] == 0
+    writer = Worker().writer(open_model(str(tmp_path / "m"), "writer"))
+    (found,) = writer.points("Town", "", [[row["text"] for row in rows[:6:2]]])
+    assert max(found, key=found.get) == "Poor service"
+
+
 def test_a_sentence_with_an_unknown_key_point_is_refused(kpa, coded, tmp_path):
     folder = shutil.copytree(coded, tmp_path / "set")
     first, *rest = read_csv(folder / "sentences.csv")

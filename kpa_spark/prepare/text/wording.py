@@ -1,4 +1,4 @@
-"""The stretches of a sentence that could be a key point, and their capitals.
+"""The texts that could be a key point, such as a sentence's stretches, and their capitals.
 
 Nothing here judges a stretch. The form model says whether it stands alone, and the encoder whether
 it makes its cluster's point.
@@ -13,6 +13,8 @@ from kpa_spark.prepare.text.tokens import STOP_WORDS
 
 # A key point is short: the manual promises no more.
 MAX_WORDS = 20
+_LONGEST_HEADING = 4
+_PLAIN_WORD = re.compile(r"(?:[$£€]?\w(?:[\w'\u2019&/-]|[.,](?=\d)|\.(?=[A-Z]\b)){0,30}[.%+]?,?|&)")
 
 # Punctuation and conjunctions, at which a clause can begin or end.
 _JOINT = re.compile(
@@ -43,6 +45,22 @@ def stretches(sentence: str) -> list[str]:
 
 def trimmed(text: str) -> str:
     return re.sub(r"^[^\w$£€]+|[^\w%?]+$", "", text)
+
+
+def as_wording(text: str) -> str | None:
+    """What a model wrote, if it has the form of a key point: a few plain words, and no link."""
+    return _plain(text, 2, MAX_WORDS)
+
+
+def as_heading(text: str) -> str | None:
+    return _plain(text, 1, _LONGEST_HEADING)
+
+
+def _plain(text: str, fewest: int, most: int) -> str | None:
+    found = text.strip().removesuffix(".").split()
+    if fewest <= len(found) <= most and all(map(_PLAIN_WORD.fullmatch, found)):
+        return " ".join([found[0][0].upper() + found[0][1:], *found[1:]])
+    return None
 
 
 def _is_paired(text: str) -> bool:

@@ -20,9 +20,11 @@ function search() {
     const name = textOf(topic.querySelector("h2"));
     let found = 0;
     for (const point of all(".point", topic)) {
-      point.hidden = !holds(`${name} ${textOf(point)}`);
+      const theme = point.closest(".theme").dataset.name.toLowerCase();
+      point.hidden = !holds(`${name} ${theme} ${textOf(point)}`);
       found += !point.hidden;
     }
+    for (const theme of all(".theme", topic)) theme.hidden = !theme.querySelector(".point:not([hidden])");
     topic.hidden = !found && !holds(name);
     if (!topic.hidden) shown.add(`#${topic.id}`);
     points += found;
