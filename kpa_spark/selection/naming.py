@@ -43,6 +43,13 @@ class Candidate(NamedTuple):
     odds: float = 1
 
 
+class _Verdict(NamedTuple):
+    candidate: Candidate
+    # That it is fit to publish, and the cross-encoder's mean logit. Without one: its merit and NaN.
+    log_odds: float
+    logit: float
+
+
 @dataclass(frozen=True)
 class Namer:
     """Weighs how well a candidate reads against how well it tells its cluster from the others."""
@@ -56,6 +63,8 @@ class Namer:
     usual: float = 0
     # What being a whole sentence is worth.
     uncut: float = 0
+    # Two candidates' logits differ clearly from this on.
+    gap: float = 0
     # From a candidate's `merit` and the cross-encoder's `logit` to whether it is fit to publish.
     fitness: Blend | None = None
     # Gives each list of sentences a few wordings, with their log probabilities. Without it, all
@@ -88,24 +97,25 @@ class Namer:
     ) -> list[Candidate | None]:
         """Each cluster's fittest. Nothing more is written or read for one that has a sure name."""
         examples = [examples_of(members, sample) for members in clusters]
-        tried: list[dict[Candidate, float]] = [{} for _ in clusters]
-        sure = [False] * len(clusters)
+        tried: list[list[_Verdict]] = [[] for _ in clusters]
+
+        def is_sure(at: int) -> bool:
+            return any(own.log_odds >= 0 and own.logit >= 0 for own in tried[at])
 
         def judge(rankings: list[list[Candidate]], most: int) -> None:
             for at, ranked in enumerate(rankings):
                 witnesses = [sample.sentences[row] for row in examples[at][:_WITNESSES]]
-                for candidate in (own for own in ranked[:most] if not sure[at]):
-                    judged, fitness, sure[at] = self._judged(candidate, witnesses, matcher)
-                    tried[at][judged] = fitness
+                for candidate in (own for own in ranked[:most] if not is_sure(at)):
+                    tried[at].append(self._verdict(candidate, witnesses, matcher))
 
         judge(self.quoted(clusters, sample, matcher), 1)
         # One sentence shares its point with no other, so it is only quoted.
-        unsure = {at: rows for at, rows in enumerate(examples) if len(rows) > 1 and not sure[at]}
+        unsure = {at: rows for at, rows in enumerate(examples) if len(rows) > 1 and not is_sure(at)}
         if self.write and unsure:
             written = dict(zip(unsure, self._written([*unsure.values()], sample), strict=True))
             offers = [written.get(at, []) for at in range(len(clusters))]
             judge(self.ranked(offers, clusters, sample, matcher), 2)
-        return [max(own, key=own.__getitem__, default=None) for own in tried]
+        return [self._fittest(own) if own else None for own in tried]
 
     def quoted(
         self, clusters: Sequence[np.ndarray], sample: Sample, matcher: GroupMatcher
@@ -163,19 +173,22 @@ class Namer:
             for rows, answers in zip(examples, self.write(read), strict=True)
         ]
 
-    def _judged(
+    def _verdict(
         self, candidate: Candidate, witnesses: list[str], matcher: GroupMatcher
-    ) -> tuple[Candidate, float, bool]:
-        """With its `odds`, and then its fitness, and whether it is sure.
-
-        Vectors hardly tell a point from its opposite, so that takes the cross-encoder.
-        """
+    ) -> _Verdict:
+        """Vectors hardly tell a point from its opposite, so that takes the cross-encoder."""
         if not (self.fitness and matcher.fitted.cross_encoder):
-            return candidate, self.merit(candidate), False
+            return _Verdict(candidate, self.merit(candidate), math.nan)
         logit = float(np.mean(matcher.logits(witnesses, candidate.wording)))
         log_odds = self.fitness.logit({"merit": self.merit(candidate), "logit": logit})
-        judged = candidate._replace(odds=min(1, math.exp(log_odds)))
-        return judged, log_odds, log_odds >= 0 and logit >= 0
+        return _Verdict(candidate._replace(odds=min(1, math.exp(log_odds))), log_odds, logit)
+
+    def _fittest(self, verdicts: list[_Verdict]) -> Candidate:
+        """However well it reads, one that is rejected loses to one that is clearly confirmed."""
+        surest = max(own.logit for own in verdicts)
+        least = min(0, surest - self.gap) if surest > 0 else -math.inf
+        left = (own for own in verdicts if not own.logit < least)
+        return max(left, key=lambda own: own.log_odds).candidate
 
 
 def _quote(stretch: str, row: int, sample: Sample, capitals: Mapping[str, str]) -> Candidate:

@@ -23,16 +23,16 @@ from kpa_spark.spark.worker import Worker
 
 FULL, WRITER = Worker("cpu", "full"), open_model("writer")
 LATE = [
-    "Yet again my bus turned up twenty minutes late this morning.",
-    "honestly the buses r late nearly every single day",
-    "He was late for work because the bus never comes on time.",
-    "Why is it that the number 9 bus is always running late?",
+    "Yet again mine turned up twenty minutes late this morning, the 7 bus I mean.",
+    "honestly them buses r late like every single day lol",
+    "He missed his shift again thanks to his late bus.",
+    "Why can't my bus ever be on time?",
 ]
 
 
-def named(write):
+def named(write, texts=LATE):
     matcher = GroupMatcher.load(FULL, "", False, open_matcher("roberta"))
-    sample = Sample(LATE, matcher.vectors(LATE), np.ones(4), np.arange(4))
+    sample = Sample(texts, matcher.vectors(texts), np.ones(4), np.arange(4))
     namer = replace(Namer.fitted(FULL.cross_encoder(form_model()), WRITER), write=write)
     return select(sample, [], Selection(), matcher, namer)[0][0]
 
@@ -44,9 +44,18 @@ def test_the_writer_words_what_no_one_said_plainly():
     assert not any(name.wording.lower() in sentence.lower() for sentence in LATE)
 
 
+def test_nothing_is_written_where_someone_said_it_plainly():
+    name = named(
+        lambda clusters: pytest.fail("It was asked."), ["Buses are often late.", *LATE[1:]]
+    )
+    assert (name.wording, name.kind) == ("Buses are often late", QUOTED)
+
+
 @pytest.mark.parametrize("fluent", ["Buses are always on time", "Bus fares are too high"])
 def test_a_fluent_wording_that_the_writers_did_not_say_loses(fluent):
-    assert named(lambda clusters: [{fluent: -4.0}] * len(clusters)).kind == QUOTED
+    asked = []
+    assert named(lambda clusters: asked.append(clusters) or [{fluent: -4.0}]).kind == QUOTED
+    assert asked
 
 
 def test_a_cluster_whose_name_is_unlikely_to_be_fit_needs_more_support():
