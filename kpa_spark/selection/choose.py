@@ -15,6 +15,8 @@ from kpa_spark.selection.naming import Candidate, Namer
 MOST_POINTS = 150
 # The cross-encoder reads so many members of a cluster. If it rejects half, the rest go too.
 _CHECKED = 8
+# The least part of those who make a point that must also make the one which replaces it.
+_KEPT_IN_A_MERGE = 0.5
 # A point is new from so many writers. Where few of them are fresh, it takes several times that.
 _LEAST_NEW, _FRESH_SHARE, _SLOW_GROWTH = 3, 0.25, 3
 
@@ -71,7 +73,7 @@ def select(
         own for own in cluster(sample, left, granularity) if granularity.supports(own, sample)
     ]
     named |= _named(others if fresh is None else [], sample, matcher, namer)
-    found = list(merged(named, given, matcher).items())
+    found = list(merged(named, given, sample, matcher).items())
     clusters, odds = [members for _, members in found], [name.odds for name, _ in found]
     kept = (found[at] for at in worthwhile(clusters, odds, least, room))
     return [(name._replace(source=rows[name.source]), rows[members]) for name, members in kept]
@@ -116,16 +118,29 @@ def _is_news(members: np.ndarray, sample: Sample, fresh: np.ndarray) -> bool:
 
 
 def merged(
-    named: dict[Candidate, np.ndarray], given: Sequence[KeyPoint], matcher: GroupMatcher
+    named: dict[Candidate, np.ndarray],
+    given: Sequence[KeyPoint],
+    sample: Sample,
+    matcher: GroupMatcher,
 ) -> dict[Candidate, np.ndarray]:
-    """Of two wordings that each make the other's point, the later gives the earlier its members."""
+    """Of two wordings that each make the other's point, the later gives the earlier its members.
+
+    Short wordings look alike, as "Taxes are too high" and "Fares are too high". So those members
+    must make the earlier's point too, unless it is given.
+    """
     if not named:
         return {}
     same = matcher.same([point.key_point for point in given] + [name.wording for name in named])
+
+    def make(members: np.ndarray, own: Candidate, other: Candidate) -> bool:
+        chances = matcher.chances(sample.part(members).sentences, [own.wording, other.wording])
+        return bool(chances[:, 1].sum() >= _KEPT_IN_A_MERGE * chances[:, 0].sum())
+
     kept: dict[int, Candidate] = {}
     joined = {}
     for at, (name, members) in enumerate(named.items(), len(given)):
-        earlier = next((other for other in [*range(len(given)), *kept] if same[at, other]), None)
+        alike = (other for other in [*range(len(given)), *kept] if same[at, other])
+        earlier = next((n for n in alike if n not in kept or make(members, name, kept[n])), None)
         if earlier is None:
             kept[at], joined[name] = name, members
         elif earlier in kept:

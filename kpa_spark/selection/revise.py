@@ -56,7 +56,7 @@ def revise(
         named[name], wordings[point.key_point_id] = members, name.wording
         before.setdefault(name.wording, point)
     revised = {point: proposals[point.key_point_id] for point in given}
-    for name, members in merged(named, given, matcher).items():
+    for name, members in merged(named, given, sample, matcher).items():
         old = before[name.wording]
         point = as_key_point(old.topic, old.stance, name, members, sample)
         if name.wording == old.key_point:

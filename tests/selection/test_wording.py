@@ -15,9 +15,9 @@ from kpa_spark.models.form import form_model
 from kpa_spark.models.runtime.t5 import T5
 from kpa_spark.prepare.text.wording import as_wording
 from kpa_spark.schema import QUOTED, WRITTEN, KeyPoint
-from kpa_spark.selection.choose import select
+from kpa_spark.selection.choose import merged, select
 from kpa_spark.selection.clusters import Sample
-from kpa_spark.selection.naming import Namer
+from kpa_spark.selection.naming import Candidate, Namer
 from kpa_spark.selection.themes import Themer
 from kpa_spark.spark.worker import Worker
 
@@ -71,6 +71,24 @@ def test_a_cluster_whose_name_is_unlikely_to_be_fit_needs_more_support():
         for b in (0, -5)
     ]
     assert list(map(len, found)) == [2, 1]
+
+
+@pytest.mark.parametrize(
+    ("first", "left"),
+    [("The electricity costs are too high", 2), ("Property taxes are too high", 1)],
+)
+def test_names_that_sound_alike_merge_only_if_the_sentences_agree(first, left):
+    texts = [
+        first,
+        "Stop raising property taxes.",
+        "Lower our taxes.",
+        "Homeowners pay too much tax.",
+    ]
+    matcher = GroupMatcher.load(FULL, "", False, open_matcher("roberta"))
+    sample = Sample(texts, matcher.vectors(texts), np.ones(4), np.arange(4))
+    names = Candidate(first, QUOTED, 0), Candidate("Taxes are too high", WRITTEN, 1)
+    named = dict(zip(names, np.split(np.arange(4), [1]), strict=True))
+    assert len(merged(named, [], sample, matcher)) == left
 
 
 @pytest.mark.parametrize("text", ["Pay $4.50, not 1,000", "U.S. rents rose 5%", "It's wear & tear"])
