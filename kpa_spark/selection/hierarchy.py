@@ -36,7 +36,15 @@ def link_chances(wordings: Sequence[str], matcher: GroupMatcher) -> np.ndarray:
 def nested(points: list[KeyPoint], matcher: GroupMatcher) -> list[KeyPoint]:
     """With their parents. Where the user has nested any key point, theirs stay as they are."""
     wordings, by_user = [p.key_point for p in points], any(p.parent_id for p in points)
-    parents = nest(link_chances(wordings, matcher))
+    chances = link_chances(wordings, matcher)
+    # Short wordings look alike, so a point makes another no more surely than its examples do.
+    if examples := [text for point in points for text in point.texts[1:]]:
+        ends = np.cumsum([len(point.texts) - 1 for point in points])
+        for row, own in zip(
+            chances, np.split(matcher.chances(examples, wordings), ends), strict=False
+        ):
+            np.minimum(row, own.mean(axis=0) if len(own) else 1, out=row)
+    parents = nest(chances)
     return [
         point
         if parent is None or (by_user and point.source_arg_id is None)

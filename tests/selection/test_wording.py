@@ -17,6 +17,7 @@ from kpa_spark.prepare.text.wording import as_wording
 from kpa_spark.schema import QUOTED, WRITTEN, KeyPoint
 from kpa_spark.selection.choose import merged, select
 from kpa_spark.selection.clusters import Sample
+from kpa_spark.selection.hierarchy import nested
 from kpa_spark.selection.naming import Candidate, Namer
 from kpa_spark.selection.themes import Themer
 from kpa_spark.spark.worker import Worker
@@ -89,6 +90,19 @@ def test_names_that_sound_alike_merge_only_if_the_sentences_agree(first, left):
     names = Candidate(first, QUOTED, 0), Candidate("Taxes are too high", WRITTEN, 1)
     named = dict(zip(names, np.split(np.arange(4), [1]), strict=True))
     assert len(merged(named, [], sample, matcher)) == left
+
+
+def test_a_point_nests_only_under_one_that_its_examples_make():
+    matcher = GroupMatcher.load(FULL, "", False, open_matcher("encoder"))
+    taxes = "Income tax is too high.\nCut the sales tax."
+    general = KeyPoint("", "", "general", "Taxes are too high", examples=taxes)
+    parents = [
+        nested(
+            [general, KeyPoint("", "", "", "Property taxes are too high", examples=text)], matcher
+        )
+        for text in ("The tax on my house is far too high.", "Buses are late.")
+    ]
+    assert [own[1].parent_id for own in parents] == ["general", None]
 
 
 @pytest.mark.parametrize("text", ["Pay $4.50, not 1,000", "U.S. rents rose 5%", "It's wear & tear"])
