@@ -143,8 +143,7 @@ class Namer:
         if not (wordings := [offer.wording for own in offers for offer in own]):
             return [[] for _ in offers]
         forms, roles = self.forms(wordings), matcher.fitted.roles.of(matcher.vectors(wordings))
-        # Drawn evenly, since the centre of a mixed cluster makes all of its points.
-        voices = [sample.central_first(own)[:: math.ceil(len(own) / _OFFERING)] for own in clusters]
+        voices = [sample.central_first(members)[:_OFFERING] for members in clusters]
         rows = np.concatenate(voices)
         owners = np.repeat(np.arange(len(voices)), list(map(len, voices)))
         chances = matcher.chances(sample.part(rows).sentences, wordings)
