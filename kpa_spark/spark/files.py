@@ -57,6 +57,10 @@ class Files:
         with self._open(path) as (system, target):
             return system.isDirectory(target)
 
+    def size(self, path: str) -> int:
+        with self._open(path) as (system, target):
+            return system.getFileStatus(target).getLen()
+
     def glob(self, pattern: str) -> list[str]:
         with self._open(pattern) as (system, target):
             return sorted(found.getPath().toString() for found in system.globStatus(target) or [])

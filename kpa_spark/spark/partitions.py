@@ -25,6 +25,14 @@ def spread(table: DataFrame, rows: int, *keys: str) -> DataFrame:
     return table.repartition(slots * max(1, math.ceil(rows / ROWS_PER_TASK / slots)), *keys)
 
 
+def spread_evenly(table: DataFrame, count: int, column: str) -> DataFrame:
+    """A task for each of the column's values, 0 to `count` - 1. Hashed, a few would share one."""
+    tried = table.sparkSession.range(20 * count + 100, numPartitions=1)
+    found = tried.groupBy(F.pmod(F.hash("id"), F.lit(count))).agg(F.min("id").alias("id")).collect()
+    keys = F.array(*(F.lit(row.id).cast("long") for row in found))
+    return table.repartition(count, keys[F.col(column) % len(found)])
+
+
 def first_rows(table: DataFrame, group: Sequence[str], order: Column, size: int) -> DataFrame:
     """Each group's first rows. A giant group is thinned by many tasks before one task sorts it."""
     for keys in ([*group, F.pmod(F.hash(order), F.lit(_SALTS))], group):

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from kpa_spark.config import Input, Settings
 from kpa_spark.errors import InputError
 from kpa_spark.inputs.arguments import argument_columns, as_arguments, check_arguments
-from kpa_spark.inputs.formats.parsing import records_of
+from kpa_spark.inputs.formats.kinds import records_of
 from kpa_spark.inputs.groups import usual_spellings
 from kpa_spark.inputs.key_points import for_topics, read_key_points
 from kpa_spark.inputs.labels import read_labelled_pairs

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 
 from kpa_spark.inputs.columns import HEADER_SEARCH, Columns, find_header, fits, locate_all
-from kpa_spark.inputs.formats.records import Record
+from kpa_spark.inputs.formats.records import Record, Start
 from kpa_spark.runs.cells import unguard
 
 MAX_CELL = 1_000_000
@@ -17,17 +17,21 @@ _LONGEST_NAME = 40
 
 
 def delimited_records(
-    lines: Iterator[str], columns: Columns, where: str, tabs: bool = False
+    lines: Iterator[str],
+    columns: Columns,
+    where: str,
+    tabs: bool = False,
+    start: Start | None = None,
 ) -> Iterator[Record]:
-    head = _head(lines)
+    head = start.head if start else list(islice(lines, HEADER_SEARCH))
     if not any(line.strip() for line in head):
         return
     skipped, delimiter, header = _find_header(head, columns, where, "\t,;" if tabs else ",;\t")
     positions, width = locate_all(columns, header, where), len(header)
-    body = chain(head[skipped:], lines)
+    body, first = (lines, start.line) if start else (chain(head[skipped:], lines), skipped + 1)
     # Cells are spaced out, as in `1, "text"`, only where the header is.
     spaced = width > 1 and head[skipped - 1].count(f"{delimiter} ") == width - 1
-    for line, cells, raw in _rows(body, delimiter, width, skipped + 1, spaced):
+    for line, cells, raw in _rows(body, delimiter, width, first, spaced):
         if cells is None:
             yield Record(line, {}, f"unclosed quote, or a cell over {MAX_CELL:,} characters", raw)
         elif not any(bare := [cell.strip() for cell in cells]) or (width > 1 and bare == header):
@@ -40,24 +44,28 @@ def delimited_records(
             yield Record(line, {role: unguard(cells[at]) for role, at in positions.items()})
 
 
-def text_records(lines: Iterator[str], columns: Columns, where: str) -> Iterator[Record]:
+def text_records(
+    lines: Iterator[str], columns: Columns, where: str, start: Start | None = None
+) -> Iterator[Record]:
     """A text a line, unless a header shows that the file is a table."""
-    head = _head(lines)
+    head = start.head if start else list(islice(lines, HEADER_SEARCH))
     if not any(line.strip() for line in head):
         return
-    needed = [role for role, wanted in columns.items() if wanted.required]
-    named = any(wanted.given for wanted in columns.values())
-    if len(needed) != 1 or named or _has_header(head, columns, where):
-        yield from delimited_records(chain(head, lines), columns, where, tabs=True)
+    body = lines if start else chain(head, lines)
+    if is_table(head, columns, where):
+        yield from delimited_records(body, columns, where, True, start)
         return
-    for number, line in enumerate(chain(head, lines), start=1):
+    role = next(role for role, wanted in columns.items() if wanted.required)
+    for number, line in enumerate(body, start.line if start else 1):
         if line.strip():
-            yield Record(number, {needed[0]: line.rstrip("\r\n")})
+            yield Record(number, {role: line.rstrip("\r\n")})
 
 
-def _head(lines: Iterator[str]) -> list[str]:
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-    return list(islice(lines, HEADER_SEARCH))
+def is_table(head: list[str], columns: Columns, where: str) -> bool:
+    """Of a plain text file that starts with these lines."""
+    needed = sum(wanted.required for wanted in columns.values())
+    named = any(wanted.given for wanted in columns.values())
+    return needed != 1 or named or _has_header(head, columns, where)
 
 
 def _has_header(head: list[str], columns: Columns, where: str) -> bool:
@@ -74,6 +82,7 @@ def _find_header(
     head: list[str], columns: Columns, where: str, delimiters: str
 ) -> tuple[int, str, list[str]]:
     """The lines up to the header's end, the delimiter and the header. Title rows may precede it."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
 
     def reading(start: int, delimiter: str) -> tuple[int, str, list[str]]:
         reader = csv.reader(head[start:], delimiter=delimiter, skipinitialspace=True)

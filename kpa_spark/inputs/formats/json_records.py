@@ -8,7 +8,7 @@ from typing import Any
 
 from kpa_spark.errors import InputError
 from kpa_spark.inputs.columns import Columns, check_present, locate
-from kpa_spark.inputs.formats.records import Record, storable
+from kpa_spark.inputs.formats.records import Record, Start, storable
 
 MAX_DEPTH = 100
 MAX_DOCUMENT = 500_000_000
@@ -21,12 +21,15 @@ _DECODER = json.JSONDecoder(parse_float=str, parse_constant=lambda _: None, stri
 _Values = Iterator[tuple[int, Any, str]]
 
 
-def json_records(lines: Iterator[str], columns: Columns, where: str) -> Iterator[Record]:
-    numbered = dropwhile(lambda pair: not pair[1].strip(), enumerate(lines, start=1))
-    start, first = next(numbered, (1, ""))
-    in_lines = not first.lstrip().startswith("[") and first.strip() != "{"
-    rest = chain([(start, first)], numbered)
-    values = _line_values(rest) if in_lines else _document_values(rest, start, where)
+def json_records(
+    lines: Iterator[str], columns: Columns, where: str, start: Start | None = None
+) -> Iterator[Record]:
+    numbered = dropwhile(
+        lambda pair: not pair[1].strip(), enumerate(lines, start.line if start else 1)
+    )
+    number, first = next(numbered, (1, ""))
+    in_lines, rest = bool(start) or _is_in_lines(first), chain([(number, first)], numbered)
+    values = _line_values(rest) if in_lines else _document_values(rest, number, where)
 
     needed = [role for role, wanted in columns.items() if wanted.required]
     seen: dict[str, None] = {}
@@ -44,9 +47,25 @@ def json_records(lines: Iterator[str], columns: Columns, where: str) -> Iterator
                 layouts[keys] = locate(columns, keys, f"{where}, line {number},")
                 seen |= dict.fromkeys(keys)
             yield Record(number, {role: _text(cells[at]) for role, at in layouts[keys].items()})
-    if seen:
+    if seen and not start:
         filled = {role for layout in layouts.values() for role in layout}
         check_present(columns, filled, [*seen], where)
+
+
+def can_be_cut(head: list[str], columns: Columns, where: str) -> bool:
+    """Whether it has an object a line, and its first lines show every column that it must have."""
+    if not _is_in_lines(next(filter(str.strip, head))):
+        return False
+    try:
+        return any(
+            record.problem is None for record in list(json_records(iter(head), columns, where))
+        )
+    except InputError:
+        return False
+
+
+def _is_in_lines(first: str) -> bool:
+    return not first.lstrip().startswith("[") and first.strip() != "{"
 
 
 def _line_values(lines: Iterator[tuple[int, str]]) -> _Values:

@@ -19,6 +19,17 @@ _OTHER_FILES = {
 }
 
 
+# Of a file's rows, each is one line, or may have quoted line breaks.
+LINES, CELLS = "lines", "cells"
+
+
+class Start(NamedTuple):
+    """Where a later piece of a file starts, and the file's first lines, which hold any header."""
+
+    line: int
+    head: list[str]
+
+
 class Record(NamedTuple):
     line: int
     values: dict[str, str | None]
@@ -33,7 +44,7 @@ def decode(chunks: Iterable[bytes], where: str = "The file") -> Iterator[str]:
     for start, kind in _OTHER_FILES.items():
         if first.startswith(start):
             raise InputError(f"{where} is {kind}.")
-    if encoding := _utf_16(first):
+    if encoding := utf_16(first):
         yield from _LINE.findall(b"\n".join([first, *stream]).decode(encoding, errors=_LAST_BYTE))
         return
     for chunk in chain([first.removeprefix(codecs.BOM_UTF8)], stream):
@@ -45,7 +56,7 @@ def storable(text: str) -> str:
     return re.sub(r"[\ud800-\udfff]", "\ufffd", text)
 
 
-def _utf_16(first: bytes) -> str | None:
+def utf_16(first: bytes) -> str | None:
     """Told by its mark, or by the zero bytes of a header in Latin script."""
     if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return "utf-16"
