@@ -54,13 +54,14 @@ class Worker:
         """A worker that holds all tasks to one precision for each model, and those precisions.
 
         Only an executor knows what its hardware suits, so each loads the matcher's models, as it
-        would later anyway. Where they differ, that with the fewest shortcuts decides.
+        would later anyway. Where they differ, that with the fewest shortcuts decides. Chunks are
+        sized for a GPU if all have one, which in local mode nothing else tells.
         """
         loaders: dict[str, Any] = {"encoder": self.encoder, "cross-encoder": self.cross_encoder}
         if self.precision == "int8" and not any(model.kind in loaders for model in models):
             raise InputError("No model of this run has an int8 form. Pass another --precision.")
 
-        def probe() -> list[str]:
+        def probe() -> tuple[str, list[str]]:
             usual = self.choose_device()
             own = {m.kind: loaders[m.kind](m).device for m in models if m.kind in loaders}
             # Few tasks need the writer, so it is not loaded here. It is of RoBERTa's width, and
@@ -68,14 +69,16 @@ class Worker:
             own["writer"] = (
                 own.get("cross-encoder", usual) if usual.precision == "float32" else usual
             )
-            return [usual.precision, *(own.get(m.kind, usual).precision for m in models)]
+            return usual.name, [
+                usual.precision,
+                *(own.get(m.kind, usual).precision for m in models),
+            ]
 
-        found = on_each_slot(spark, probe)
+        devices, found = zip(*on_each_slot(spark, probe), strict=True)
         usual, *own = min(found, key=lambda names: (names[0] != "float32", names.count("int8")))
         in_int8 = tuple(model for model, name in zip(models, own, strict=True) if name == "int8")
-        return replace(
-            self, precision="full" if usual == "float32" else "half", in_int8=in_int8
-        ), own
+        precision, on_gpu = "full" if usual == "float32" else "half", "cpu" not in devices
+        return replace(self, precision=precision, in_int8=in_int8, expects_gpu=on_gpu), own
 
     def chunk_rows(self, kind: str) -> int:
         """The rows that each task slot gives to a model of this kind before they are stored."""

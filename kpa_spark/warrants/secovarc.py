@@ -1,6 +1,8 @@
 """SECOVARC (Kim et al. 2018): how well a warrant links a reason to a claim."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import partial
 from typing import Self
 
 import numpy as np
@@ -10,7 +12,7 @@ from safetensors.torch import load_file
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import WEIGHTS_FILE, WORD_ENCODERS, ModelFolder
 from kpa_spark.models.network import merge
-from kpa_spark.models.runtime.batching import length_batches, pad
+from kpa_spark.models.runtime.batching import length_batches, pad, within_memory
 from kpa_spark.models.runtime.device import Device
 from kpa_spark.warrants.token_encoders import HubEncoder, WordEncoder
 
@@ -88,14 +90,14 @@ class Secovarc(torch.nn.Module):
             stored[_VOCABULARY] = torch.frombuffer(listed, dtype=torch.uint8)
         return stored
 
-    def pooled(self, texts: Sequence[str]) -> torch.Tensor:
+    def pooled(self, texts: Sequence[str], budget: int | None = None) -> torch.Tensor:
         """One vector per text. Padding takes no part, so it does not depend on the batch."""
         tokens, owners = self.encoder.tokenize(texts)
         lengths = [len(ids) for ids in tokens["input_ids"]]
         parts, order = [], []
-        for rows in length_batches(lengths, self._device.token_budget):
+        for rows in length_batches(lengths, budget or self._device.token_budget):
             batch = pad(tokens, rows, self.encoder.pad_id, self._device.name)
-            parts.append(self._pool(self.encoder(batch), batch["attention_mask"]))
+            parts.append(self._pool(self.encoder(batch).float(), batch["attention_mask"]))
             order += rows
         windows = torch.cat(parts)[np.argsort(order)]
         if self._pooling == "last":
@@ -110,7 +112,12 @@ class Secovarc(torch.nn.Module):
 
     @torch.inference_mode()
     def encode(self, texts: Sequence[str]) -> np.ndarray:
-        return self.standardised(self.pooled(texts)).cpu().numpy()
+        """On a GPU the encoder runs in the device's precision. The small head never does."""
+        device = self._device
+        halves = device.name != "cpu" and device.dtype != torch.float32
+        with torch.autocast("cuda", device.dtype) if halves else nullcontext():
+            pooled, _ = within_memory(partial(self.pooled, texts), device.token_budget)
+        return self.standardised(pooled).cpu().numpy()
 
     @torch.inference_mode()
     def judge(self, *vectors: np.ndarray) -> np.ndarray:

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import torch
@@ -10,6 +12,7 @@ from kpa_spark.models.runtime.device import Device
 
 Tokens = Mapping[str, Sequence[Sequence[int]]]
 Batch = dict[str, torch.Tensor]
+Result = TypeVar("Result")
 
 # A batch that already has this many tokens keeps a CPU busy, so it closes rather than be padded.
 _WORTH_A_BATCH = 0.375
@@ -57,15 +60,20 @@ def run_batched(
     starts, budget = range(0, len(columns[0]), _ROWS_TOKENISED), device.token_budget
     with ThreadPoolExecutor(1) as thread:
         for start, (tokens, owners) in zip(starts, thread.map(tokenised, starts), strict=True):
-            while True:
-                try:
-                    order, outputs = _run(forward, tokens, pad_id, device.name, budget)
-                    break
-                except torch.OutOfMemoryError:
-                    if budget == 1:
-                        raise
-                    budget //= 2
+            run = partial(_run, forward, tokens, pad_id, device.name)
+            (order, outputs), budget = within_memory(run, budget)
             yield start + np.array(owners)[order], outputs
+
+
+def within_memory(run: Callable[[int], Result], budget: int) -> tuple[Result, int]:
+    """What `run` gives for a budget of tokens, which is halved until it fits, and that budget."""
+    while True:
+        try:
+            return run(budget), budget
+        except torch.OutOfMemoryError:
+            if budget == 1:
+                raise
+            budget //= 2
 
 
 @torch.inference_mode()

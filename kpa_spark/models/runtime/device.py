@@ -45,6 +45,8 @@ def choose_device(gpu: str | None = None, precision: str = "auto") -> Device:
             "A GPU was asked for, but torch finds no CUDA device. Install the NVIDIA driver and "
             "a CUDA build of torch, or pass --device cpu."
         )
+    # cuDNN's attention builds a graph for each new shape, and nearly every batch has one.
+    torch.backends.cuda.enable_cudnn_sdp(False)
     index = cuda_index(gpu, os.environ.get("CUDA_VISIBLE_DEVICES"))
     return Device(f"cuda:{index}", torch.float32 if precision == "full" else torch.float16)
 
