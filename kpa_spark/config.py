@@ -132,6 +132,11 @@ class Matching(_Section):
         default=None,
         description="let the encoder decide the pairs that it is sure of (default in balanced)",
     )
+    student: Literal["auto", "always", "never"] | None = Field(
+        default=None,
+        description="let a model fitted in the run spare the encoder; auto does so for large "
+        "groups on CPUs (default: auto, unless a cross-encoder reads every pair)",
+    )
     budget: int | None = Field(
         default=None, ge=1, description="most pairs that RoBERTa scores; counts become estimates"
     )
@@ -204,20 +209,22 @@ class Settings(_Section):
     warrant_input: WarrantInput = WarrantInput()
     output: Output = Output()
 
-    def resolved(self, as_in_the_paper: bool) -> Self:
+    def resolved(self, as_in_the_paper: bool, has_cross_encoder: bool = False) -> Self:
         """With no default left open. The paper's systems read every whole argument and pair."""
         split = not as_in_the_paper if self.text.split is None else self.text.split
         pruning = self.matching.pruning or ("none" if as_in_the_paper else "blend")
         usual = self.profile == "balanced" and not self.matching.matcher and pruning == "blend"
         cascade = usual if self.matching.cascade is None else self.matching.cascade
         matching = {"pruning": pruning, "threshold": self.matching.least_score, "cascade": cascade}
+        reads_all = as_in_the_paper or (has_cross_encoder and not cascade)
+        student = self.matching.student or ("never" if reads_all else "auto")
         quotes = self.profile == "fast" and not self.llm.llm_url
         wording = self.selection.wording or ("quoted" if quotes else "written")
         return self.model_copy(
             update={
                 "selection": self.selection.model_copy(update={"wording": wording}),
                 "text": self.text.model_copy(update={"split": split}),
-                "matching": self.matching.model_copy(update=matching),
+                "matching": self.matching.model_copy(update=matching | {"student": student}),
             }
         )
 

@@ -18,6 +18,7 @@ from kpa_spark.models.runtime.hub import fetch_base
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.sentences import lacks_stance, sentence_rows, with_answers
 from kpa_spark.prepare.stance import topics_to_infer
+from kpa_spark.prepare.unread import encoder_work, least_sentences
 from kpa_spark.schema import GROUP, KeyPoint
 from kpa_spark.selection.choose import MOST_POINTS
 from kpa_spark.selection.clusters import EXAMPLES
@@ -88,7 +89,8 @@ def plan_run(
         alone * (each * generated).clip(upper=groups["sentences"]).sum()
         for each in (_WORDINGS_PER_POINT, _PAIRS_PER_POINT_SELECTED)
     )
-    work = (counts["sentences"] + wordings) / encodes
+    encoded = encoder_work(groups["sentences"], least_sentences(settings.matching, worker))
+    work = (encoded + wordings) / encodes
     pairs = counts["pairs_scored"] + judged
     work += pairs / scores if scores else 0
     work += alone * generated.sum() * _SENTENCES_PER_POINT_WRITTEN / encodes if writer else 0

@@ -6,6 +6,8 @@ from kpa_spark.inputs.given import Inputs, read_inputs
 from kpa_spark.matching.matcher import Matcher
 from kpa_spark.matching.prune import prune
 from kpa_spark.matching.score import Scored, score
+from kpa_spark.matching.students import Teacher
+from kpa_spark.matching.unread import with_unread
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import KEY_POINT, NON_ANSWER, form_model
 from kpa_spark.prepare.backends import text_backend
@@ -59,13 +61,18 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
     with run.stage("encode"):
         changes, changed = previous.changes(arguments, store) if previous else (None, {})
         sample = draw_sample(sentences, settings, changes) if given.generate else None
-        encoded = encode(corpus, sample, known.get("encoder"), backend, encoder, worker, store)
+        encoded = encode(
+            corpus, sample, known.get("encoder"), backend, encoder, settings, worker, store
+        )
     with run.stage("select"):
         selector = Selector(matcher, writer, settings, worker, encoded.subject, arranges=summarizes)
         placed = given.placed(arguments)
-        points = selector.key_points(encoded.table, placed, corpus.groups, llm, store)
+        points = selector.key_points(encoded.sentences, placed, corpus.groups, llm, store)
     with run.stage("prune"):
         pairs = prune(encoded.table, points, backend, matcher, settings.matching, store)
+        teacher = Teacher(matcher, settings, worker, encoded.subject)
+        pairs, read, students = with_unread(pairs, encoded, points.table, backend, teacher, store)
+        encoded, run.findings["students"] = encoded._replace(read=encoded.read + read), students
     with run.stage("score"):
         logits = known.get("cross-encoder")
         scored = score(pairs, points.table, sentences, logits, matcher, settings, worker, store)

@@ -74,7 +74,7 @@ SENTENCES = _table(
 # The sentences that selection sees. `weight` counts the texts that hold one, `arg_id` names one of
 # those, and `fresh` says whether it has changed since the previous run.
 SAMPLE = _table("sentence_id arg_id weight=long fresh=boolean")
-# One for each distinct sentence. Outside the sample, the sample's other columns are null.
+# One for each distinct sentence that has a vector. Outside the sample, its columns are null.
 ENCODED = SAMPLE | _table("topic stance sentence stems=array<string> vector_id vector=binary")
 # `prompt` is what the cross-encoder reads, and `read` holds the logits that selection has paid for.
 # `ancestors` are the key points above it, nearest first. `place` orders a group's key points.
@@ -85,9 +85,13 @@ KEY_POINTS = dict.fromkeys(KeyPoint._fields, "string") | _table(
 # What a blend can weigh; `docs/method.md` explains each.
 SIGNALS = _table("cosine=double runner_up=double overlap=double point=double denial=double")
 # The pairs that pruning keeps. `cheap` is the encoder's log odds, and a `doubtful` pair's score is
-# the encoder's only until the cross-encoder has read it.
+# the encoder's only until the cross-encoder has read it. Others keep just ids and score.
 PAIRS = SIGNALS | _table(
     "sentence_id sentence key_point_id prompt cheap=double doubtful=boolean score=double"
+)
+# A large group's student, as `students.py` fits and checks it. `student` is null if it failed.
+STUDENTS = _table(
+    "topic stance agreement=double checked=long doubted=double margin=double student=binary"
 )
 # An argument's best sentence for a key point. Those that reach the threshold are the matches.
 MATCHES = _table("arg_id key_point_id score=double sentence start=int end=int topic stance")

@@ -137,4 +137,4 @@ def choose_matcher(settings: Settings) -> tuple[Matcher, Settings]:
         raise InputError("The overlap settings steer --matcher overlap alone. Pass that too.")
     if settings.overlap.synonyms or settings.overlap.antonyms:
         find_wordnet(settings.overlap.wordnet)
-    return matcher, settings.resolved(matcher.stands_alone)
+    return matcher, settings.resolved(matcher.stands_alone, matcher.cross_encoder is not None)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
@@ -15,7 +16,7 @@ from kpa_spark.matching.matcher import Matcher
 from kpa_spark.matching.signals import Texts
 from kpa_spark.prepare.backends import TextBackend
 from kpa_spark.runs.store import Store, Stored
-from kpa_spark.schema import GROUP, PAIRS, ddl
+from kpa_spark.schema import GROUP, PAIRS, SIGNALS, ddl
 from kpa_spark.spark.partitions import ROWS_PER_TASK
 from kpa_spark.spark.worker import unpack
 
@@ -24,6 +25,7 @@ MOST_BROADCAST = 50_000
 # For so few, shuffling the sentences costs less than fetching the key points.
 _FEW_PAIRS = 200_000
 _CELLS_AT_ONCE = 2_000_000
+Columns = dict[Any, np.ndarray]
 _ByGroup = Mapping[Any, Points]
 
 
@@ -37,41 +39,73 @@ def prune(
 ) -> Stored:
     """`PAIRS`, with the number that are `doubtful`. Few key points go to a large corpus whole."""
     sentences = encoded.select(*GROUP, "sentence_id", "sentence", "stems", "vector")
-    points = backend.with_stems(key_points.table, "key_point").select(
-        *GROUP, "key_point_id", "key_point", "prompt", "stems", "vector", "sentences"
-    )
     rows, shared = sentences, None
     if key_points.counts["rows"] <= MOST_BROADCAST and key_points.counts["pairs"] > _FEW_PAIRS:
-        ordered = sorted(points.collect(), key=lambda row: row[:3])
-        shared = encoded.sparkSession.sparkContext.broadcast(_by_group(ordered))
+        shared = collect_points(key_points.table, backend)
     else:
-        rows = _side_by_side(sentences, points)
+        rows = _side_by_side(sentences, _stemmed(key_points.table, backend))
 
     def survivors(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         known = ((batch, shared.value) for batch in batches) if shared else _with_points(batches)
         for batch, by_group in known:
-            if parts := list(_pairs(batch, by_group, matcher, settings)):
+            if parts := [
+                as_pairs(own, said, unpack(own["vector"]), points, matcher, settings)
+                for _, own, said, points in portions(batch, by_group)
+            ]:
                 yield pd.DataFrame({n: np.concatenate([part[n] for part in parts]) for n in PAIRS})
 
-    pairs = rows.mapInPandas(survivors, ddl(PAIRS))
+    pairs = lean(rows.mapInPandas(survivors, ddl(PAIRS)), matcher)
     return store.counted("pairs", pairs, doubtful=F.count_if("doubtful"))
 
 
-def _pairs(
-    batch: pd.DataFrame, by_group: _ByGroup, matcher: Matcher, settings: Matching
-) -> Iterator[dict[str, np.ndarray]]:
-    ids, texts, stems, vectors = (
-        batch[name].to_numpy() for name in ("sentence_id", "sentence", "stems", "vector")
+def lean(pairs: DataFrame, matcher: Matcher) -> DataFrame:
+    """Without what only a further score would need, where none is to come."""
+    wanted = F.col("doubtful") | F.lit(bool(matcher.baseline))
+    return pairs.withColumns(
+        {n: F.when(wanted, F.col(n)) for n in (*SIGNALS, "sentence", "prompt", "cheap")}
     )
+
+
+def collect_points(key_points: DataFrame, backend: TextBackend) -> "Broadcast[_ByGroup]":
+    """Each group's key points, for every task."""
+    ordered = sorted(_stemmed(key_points, backend).collect(), key=lambda row: row[:3])
+    return key_points.sparkSession.sparkContext.broadcast(_by_group(ordered))
+
+
+def portions(
+    batch: pd.DataFrame, by_group: _ByGroup
+) -> Iterator[tuple[Any, Columns, Texts, Points]]:
+    """A group, as many of its rows as fit in memory, their sentences, and its key points."""
+    columns = {name: batch[name].to_numpy() for name in batch.columns}
     for group, members in batch.groupby(GROUP).indices.items():
         if points := by_group.get(group):
             step = max(1, _CELLS_AT_ONCE // len(points.ids))
             for part in (members[at : at + step] for at in range(0, len(members), step)):
-                said = Texts(list(texts[part]), list(map(frozenset, stems[part])))
-                pairs = pruned_pairs(said, unpack(vectors[part]), points, matcher, settings)
-                rows, columns = part[pairs["row"]], pairs["column"]
-                pairs |= {"key_point_id": points.ids[columns], "prompt": points.prompts[columns]}
-                yield pairs | {"sentence_id": ids[rows], "sentence": texts[rows]}
+                rows = {name: values[part] for name, values in columns.items()}
+                said = Texts(list(rows["sentence"]), list(map(frozenset, rows["stems"])))
+                yield group, rows, said, points
+
+
+def as_pairs(
+    rows: Columns,
+    said: Texts,
+    vectors: np.ndarray,
+    points: Points,
+    matcher: Matcher,
+    settings: Matching,
+) -> Columns:
+    """`PAIRS` for one of the `portions`."""
+    pairs = pruned_pairs(said, vectors, points, matcher, settings)
+    own, columns = pairs["row"], pairs["column"]
+    pairs |= {"key_point_id": points.ids[columns], "prompt": points.prompts[columns]}
+    pairs |= {name: rows[name][own] for name in ("sentence_id", "sentence")}
+    return {name: pairs[name] for name in PAIRS}
+
+
+def _stemmed(key_points: DataFrame, backend: TextBackend) -> DataFrame:
+    return backend.with_stems(key_points, "key_point").select(
+        *GROUP, "key_point_id", "key_point", "prompt", "stems", "vector", "sentences"
+    )
 
 
 def _side_by_side(sentences: DataFrame, points: DataFrame) -> DataFrame:

@@ -49,6 +49,10 @@ class Tokenizer:
                     pending += [(owner, half) for half in _halves(*pair)]
         return self._tokens(windows)
 
+    def ids(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's own tokens, however many."""
+        return [own.ids for own in self._encode(list(texts), add_special_tokens=False)]
+
     def decode(self, rows: list[list[int]]) -> list[str]:
         return self._backend.decode_batch(rows)
 

@@ -8,12 +8,14 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.config import Settings
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.prepare.backends import TextBackend
 from kpa_spark.prepare.corpus import Corpus
 from kpa_spark.prepare.sentences import single_spaced
 from kpa_spark.prepare.text.tokens import words
 from kpa_spark.prepare.text.wording import proper_names
+from kpa_spark.prepare.unread import Unread, least_sentences, set_aside
 from kpa_spark.runs.chunks import apply_model
 from kpa_spark.runs.store import Store
 from kpa_spark.schema import ENCODED, GROUP, SAMPLE
@@ -29,6 +31,14 @@ class Encoded(NamedTuple):
     subject: str
     # The sentences that the encoder has read.
     read: int
+    # The sentences that are left to students.
+    unread: Unread | None
+
+    @property
+    def sentences(self) -> DataFrame:
+        """`ENCODED`, with the unread sentences too."""
+        rest = self.unread and self.unread.table
+        return self.table.unionByName(rest, allowMissingColumns=True) if rest else self.table
 
 
 def _implied_subject(arguments: DataFrame) -> str:
@@ -53,6 +63,7 @@ def encode(
     known: DataFrame | None,
     backend: TextBackend,
     model: ModelFolder,
+    settings: Settings,
     worker: Worker,
     store: Store,
 ) -> Encoded:
@@ -77,8 +88,11 @@ def encode(
         rows = rows.withColumns({n: F.lit(None).cast(SAMPLE[n]) for n in list(SAMPLE)[1:]})
     else:
         rows = rows.join(sample, "sentence_id", "left")
+    count, size, unread = corpus.sentence_count, worker.chunk_rows(model.kind), None
+    if count >= (least := least_sentences(settings.matching, worker)):
+        rows, unread = set_aside(rows, least, settings.seed, store)
+        count -= sum(unread.sizes.values()) if unread else 0
     vector_id = F.md5(F.to_json(F.struct("sentence_id", "sentence", within)))
     rows = backend.with_stems(rows.withColumn("vector_id", vector_id), "sentence")
-    count, size = corpus.sentence_count, worker.chunk_rows(model.kind)
     table, read = apply_model("sentences", rows, count, "vector_id", vector, store, size, known)
-    return Encoded(table.select(*ENCODED), subject, read)
+    return Encoded(table.select(*ENCODED), subject, read, unread)

@@ -2,12 +2,13 @@
 
 import logging
 import math
+from collections.abc import Callable
 from functools import reduce
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from kpa_spark.runs.store import Store
+from kpa_spark.runs.store import Store, Stored
 from kpa_spark.spark.partitions import spread, task_slots
 
 log = logging.getLogger(__name__)
@@ -31,10 +32,33 @@ def apply_model(
     `at_most` bounds their number, so that rows which fit one chunk need not be counted. `known` has
     the outputs for some values of `key`, which are not made again.
     """
-    parts, read, size = [], 0, rows_per_slot * task_slots(rows.sparkSession)
+    reused = []
     if known is not None:
-        parts.append(store(f"{name}-known", rows.join(known, key, "inner")))
+        reused.append(store(f"{name}-known", rows.join(known, key, "inner")))
         rows = rows.join(known, key, "anti")
+
+    def read(part: DataFrame) -> DataFrame:
+        return part.select("*", output)
+
+    parts = in_chunks(name, rows, at_most, key, read, store, rows_per_slot, chunk_limit)
+    table = reduce(DataFrame.unionByName, [*reused, *(part.table for part in parts)])
+    return table, sum(part.counts["rows"] for part in parts)
+
+
+def in_chunks(
+    name: str,
+    rows: DataFrame,
+    at_most: int,
+    key: str,
+    work: Callable[[DataFrame], DataFrame],
+    store: Store,
+    rows_per_slot: int,
+    chunk_limit: int | None = None,
+    /,
+    **measures: Column,
+) -> list[Stored]:
+    """What `work` makes of each chunk of the rows, stored with its `measures`."""
+    parts, size = [], rows_per_slot * task_slots(rows.sparkSession)
     total = at_most if at_most <= min(size, chunk_limit or size) else rows.count()
     size = max(size, math.ceil(total / _MOST_CHUNKS))
     chunks = store.settled(f"{name}-chunks", math.ceil(total / min(size, chunk_limit or size)) or 1)
@@ -44,8 +68,6 @@ def apply_model(
         if queue is not None:
             log.info(f"  chunk {number + 1} of {chunks}, about {total // chunks:,} {name}")
             rows = queue.where(F.col("chunk") == number).drop("chunk")
-        work = spread(rows, total // chunks, key).select("*", output)
-        done, counts = store.counted(f"{name}-{number}", work)
-        parts.append(done)
-        read += counts["rows"]
-    return reduce(DataFrame.unionByName, parts), read
+        done = work(spread(rows, total // chunks, key))
+        parts.append(store.counted(f"{name}-{number}", done, **measures))
+    return parts

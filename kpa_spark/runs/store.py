@@ -74,7 +74,7 @@ def write_table(path: str, table: DataFrame, *partition_by: str, **measures: Col
     """Write it as Parquet, and take the `measures` on the way."""
     seen, named = Observation(), (column.alias(name) for name, column in measures.items())
     observed = table.observe(seen, F.count("*").alias("rows"), *named)
-    observed.write.partitionBy(*partition_by).parquet(path)
+    observed.write.partitionBy(*partition_by).parquet(path, compression="zstd")
     return Stored(_like(table, path), {name: value or 0 for name, value in seen.get.items()})
 
 
