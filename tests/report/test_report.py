@@ -55,7 +55,7 @@ def test_text_stays_text_in_every_output(run):
         assert "<b id=injected" not in page
     assert "\\| \\[a\\](b)" in text_of(run / "summary.md")
     book = openpyxl.load_workbook(run / "summary.xlsx")
-    assert book.sheetnames == ["Key points", "Coverage", "Comparison", "About"]
+    assert book.sheetnames == ["Key points", "Themes", "Coverage", "Comparison", "About"]
     assert [(cell.value, cell.data_type) for cell in book["Key points"][2][:5:4]] == [
         (TOPIC, "s"),
         (POINT, "s"),
