@@ -53,7 +53,7 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
     with run.stage("sentences"):
         split = split_rows(given.rows, given.size, backend, text, worker.asker(NON_ANSWER), store)
     with run.stage("duplicates"):
-        marked = mark_duplicates(split.kept, store)
+        marked = mark_duplicates(split.kept, given.size, store)
     with run.stage("stance"):
         mode = text.infer_stance
         sides = stance_logits(split, mode, stance, worker, store, known.get("stance"))

@@ -29,7 +29,7 @@ def main() -> None:
         rows = store("rows", read_arguments(spark, [str(_EXAMPLE)], Settings()))
         check_arguments(rows, Settings())
         rows = store("sentences", with_answers(rows, text_backend(spark, "python"), Text()))
-        store("duplicates", mark_duplicates(rows, store))
+        store("duplicates", mark_duplicates(rows, 1, store))
     # The JVM exits, and writes the archive, once its input closes.
     SparkContext._gateway.proc.communicate()  # type: ignore[union-attr]
     unfinished.rename(CLASS_ARCHIVE)

@@ -1,45 +1,50 @@
 """Find copies and near-copies with MinHash and banding, never comparing all pairs."""
 
 import itertools
+import math
+from collections.abc import Iterable, Iterator
 
+import numpy as np
 import pandas as pd
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Text
-from kpa_spark.prepare.sentences import content
-from kpa_spark.prepare.text.minhash import HASHES, LEAST_WORDS, signature, sketch
+from kpa_spark.prepare.text.minhash import (
+    BANDS,
+    ENTRY,
+    HASHES,
+    LEAST_AGREEMENT,
+    LEAST_WORDS,
+    bucket_entries,
+    close_to_leaders,
+    signature,
+)
 from kpa_spark.runs.store import Store
 
-_BAND = 3
-_LEAST_AGREEMENT = 0.6
+# A task sorts the buckets of so many texts in about 200 MB. It gets them in several parts.
+_TEXTS_PER_TASK, _PARTS_PER_TASK = 50_000, 16
 # Many people write "Lower taxes" unprompted, so it takes far more copies of a short text.
 _SHORT = 10
 _CAMPAIGNS_LISTED, _CHARACTERS_LISTED = 10_000, 10_000
+_NO_LETTERS = r"[^\p{L}\p{N}]+"
 
 
-def mark_duplicates(arguments: DataFrame, store: Store) -> DataFrame:
+def mark_duplicates(arguments: DataFrame, count: int, store: Store) -> DataFrame:
     """Add `text_id`, which near-copies within a topic share, and each one's `typicality`."""
-    letters = F.regexp_replace(F.lower(content()), r"[^\p{L}\p{N}]+", " ")
+    letters = F.regexp_replace(F.lower(F.array_join("sentences.sentence", " ")), _NO_LETTERS, " ")
     wording = F.when(F.size("sentences") > 0, F.trim(letters)).otherwise(F.col("text"))
-    keyed = arguments.withColumn("key", F.md5(F.to_json(F.struct("topic", wording.alias("text")))))
-    # Each text is in many buckets, and Spark groups and joins numbers far faster than strings.
+    keyed = arguments.withColumn("wording", wording)
+    keyed = keyed.withColumn(
+        "key", F.md5(F.to_json(F.struct("topic", F.col("wording").alias("text"))))
+    )
     keyed = keyed.withColumn("number", F.conv(F.substring("key", 1, 15), 16, 10).cast("long"))
-    texts = store("signatures", _signatures(keyed))
-
-    bands = F.array(*(F.slice("signature", at + 1, _BAND) for at in range(0, HASHES, _BAND)))
-    members = (
-        texts.where(F.col("signature").isNotNull())
-        .select("number", "copies", F.xxhash64("topic").alias("topic"), "signature")
-        .select("number", "copies", "topic", F.posexplode(bands))
-        .select("number", "copies", F.xxhash64("topic", "pos", "col").alias("bucket"))
-    )
-    buckets = members.groupBy("bucket").agg(
-        F.min("number").alias("leader"), F.sum("copies").alias("size")
-    )
-    # The copy that shares its buckets with most others is the closest to the original.
-    shared = members.join(buckets.where(F.col("size") > 1), "bucket", "inner").groupBy("number")
-    offers = shared.agg(F.sum("size").alias("typicality"), F.collect_set("leader").alias("leaders"))
+    offers, found = store.counted("offers", _offers(keyed.where(F.size("sentences") > 0), count))
+    if not found["rows"]:
+        return keyed.select(
+            *arguments.columns, _text_id(), F.lit(0).cast("long").alias("typicality")
+        )
+    texts = store("signatures", _signatures(keyed.join(offers, "number", "semi")))
     joins = F.col("key") != F.col("leader")
     links, counts = store.counted("links", _links(offers, texts), joins=F.count_if(joins))
     keyed = keyed.join(links.where(~joins).select("key", "typicality"), "key", "left")
@@ -47,7 +52,7 @@ def mark_duplicates(arguments: DataFrame, store: Store) -> DataFrame:
         families = _components(links.where(joins).select("key", "leader"), store)
         keyed = keyed.join(families, "key", "left").withColumn("key", F.coalesce("family", "key"))
     typicality = F.coalesce("typicality", F.lit(0)).alias("typicality")
-    return keyed.select(*arguments.columns, F.substring("key", 1, 16).alias("text_id"), typicality)
+    return keyed.select(*arguments.columns, _text_id(), typicality)
 
 
 def find_campaigns(arguments: DataFrame, settings: Text) -> DataFrame:
@@ -65,42 +70,67 @@ def find_campaigns(arguments: DataFrame, settings: Text) -> DataFrame:
     return found.orderBy(F.desc("count"), "text_id").limit(_CAMPAIGNS_LISTED)
 
 
-def _signatures(keyed: DataFrame) -> DataFrame:
-    @F.pandas_udf("signature array<int>, low long, high long")  # type: ignore[call-overload]
-    def sign(texts: pd.Series, topics: pd.Series) -> pd.DataFrame:
-        found = map(signature, texts, topics)
-        rows = [(None, 0, 0) if hashes is None else (hashes, *sketch(hashes)) for hashes in found]
-        return pd.DataFrame(rows, columns=["signature", "low", "high"])
+def _text_id() -> Column:
+    return F.substring("key", 1, 16).alias("text_id")
 
-    keys = ["key", "number", "topic"]
-    texts = keyed.groupBy(*keys).agg(
-        F.min(content()).alias("content"), F.count("*").alias("copies")
+
+def _offers(keyed: DataFrame, count: int) -> DataFrame:
+    """The texts that may have near-copies, each with the `leaders` of its buckets.
+
+    The buckets cross the shuffle packed into arrays, since Spark would be slow with a row for each.
+    """
+    tasks = math.ceil(max(1, count) / _TEXTS_PER_TASK)
+    parts = np.uint64(tasks * _PARTS_PER_TASK)
+
+    def packed(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        for batch in (batch.drop_duplicates("number") for batch in batches):
+            batch = batch.assign(hashes=list(map(signature, batch["wording"], batch["topic"])))
+            if len(signed := batch.dropna(subset="hashes")):
+                ids = (signed[name].to_numpy() for name in ("number", "topic_hash"))
+                entries = bucket_entries(np.stack(list(signed["hashes"])), *ids)
+                places = pd.Series(entries["bucket"] // np.uint64(2**32) % parts, dtype=int)
+                rows = [
+                    (n, entries[at].tobytes()) for n, at in places.groupby(places).indices.items()
+                ]
+                yield pd.DataFrame(rows, columns=["part", "entries"])
+
+    def compared(batches: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        if held := b"".join(own for batch in batches for own in batch["entries"]):
+            yield pd.DataFrame(close_to_leaders(np.frombuffer(held, ENTRY)))
+
+    texts = keyed.select("number", "wording", "topic", F.xxhash64("topic").alias("topic_hash"))
+    buckets = texts.mapInPandas(packed, "part long, entries binary").repartition(tasks, "part")
+    close = buckets.mapInPandas(compared, "number long, leader long, size long")
+    return close.groupBy("number").agg(
+        F.sum("size").alias("shared"), F.collect_set("leader").alias("leaders")
     )
-    signed = texts.select(*keys, "copies", sign("content", "topic").alias("signed"))
-    return signed.select(*keys, "copies", "signed.*")
+
+
+def _signatures(keyed: DataFrame) -> DataFrame:
+    @F.pandas_udf("array<int>")  # type: ignore[call-overload]
+    def sign(texts: pd.Series, topics: pd.Series) -> pd.Series:
+        return pd.Series(list(map(signature, texts, topics)), dtype=object)
+
+    texts = keyed.groupBy("key", "number", "topic", "wording").agg(F.count("*").alias("copies"))
+    return texts.select("key", "number", "copies", sign("wording", "topic").alias("signature"))
 
 
 def _links(offers: DataFrame, texts: DataFrame) -> DataFrame:
     """A text is compared with the first text of each of its buckets, and no other.
 
-    It is also linked to itself, so that its `typicality` comes out of the same pass.
+    It is also linked to itself, so that its `typicality` comes out of the same pass: the copy that
+    shares its buckets with most others is the closest to the original.
     """
-
-    def with_both(pairs: DataFrame, *columns: str) -> DataFrame:
-        own = texts.select("number", *columns)
-        leaders = own.toDF("leader", *(f"leader_{name}" for name in columns))
-        return pairs.join(own, "number", "inner").join(leaders, "leader", "inner")
-
     leader = F.explode(F.array_union("leaders", F.array("number"))).alias("leader")
-    pairs = offers.select("number", "typicality", leader)
-    # In a large topic most texts share a bucket by chance. The sketches part nearly all of those.
-    differing = F.bit_count(F.expr("(low ^ leader_low) | (high ^ leader_high)"))
-    close = with_both(pairs, "low", "high").where(HASHES - differing >= _LEAST_AGREEMENT * HASHES)
-    agrees = F.zip_with("signature", "leader_signature", lambda first, second: first == second)
+    leaders = texts.select("number", "key", "signature").toDF("leader", "leader_key", "theirs")
+    agrees = F.zip_with("signature", "theirs", lambda first, second: first == second)
+    typicality = F.col("shared") + BANDS * (F.col("copies") - 1)
     return (
-        with_both(close.select(*pairs.columns), "key", "signature")
-        .where(F.size(F.array_remove(agrees, False)) >= _LEAST_AGREEMENT * HASHES)
-        .select("key", F.col("leader_key").alias("leader"), "typicality")
+        offers.select("number", "shared", leader)
+        .join(texts, "number", "inner")
+        .join(leaders, "leader", "inner")
+        .where(F.size(F.array_remove(agrees, False)) >= LEAST_AGREEMENT * HASHES)
+        .select("key", F.col("leader_key").alias("leader"), typicality.alias("typicality"))
     )
 
 

@@ -157,5 +157,5 @@ def test_sketches_never_differ_in_more_places_than_their_signatures(seed, change
     rng = np.random.default_rng(seed)
     first, other = rng.integers(-(2**31), 2**31, (2, HASHES), dtype=np.int32)
     second = np.where(rng.permutation(HASHES) < changed, other, first)
-    low, high = np.bitwise_xor(sketch(first), sketch(second)).view(np.uint64)
+    low, high = sketch(first) ^ sketch(second)
     assert changed / 3 - 5 < int(low | high).bit_count() <= changed
