@@ -14,6 +14,8 @@ from pyspark.sql import functions as F
 from kpa_spark.schema import ddl
 from kpa_spark.spark.files import Files, literal
 
+_FEW_ROWS = 10_000
+
 
 class Stored(NamedTuple):
     table: DataFrame
@@ -40,7 +42,7 @@ class Store:
         """The stored table, with the value of each aggregate in `measures`."""
         if done := self._noted(name):
             self.reused += 1
-            return Stored(_like(table, f"{self.folder}/{done['path']}"), done["counts"])
+            return _read(table, f"{self.folder}/{done['path']}", done["counts"])
         # A folder for each attempt, since the tasks of a killed one may still be writing.
         path = f"{self.stage}/{name}/{self._attempt}"
         self._files.delete(f"{self.folder}/{self.stage}/{name}")
@@ -75,7 +77,7 @@ def write_table(path: str, table: DataFrame, *partition_by: str, **measures: Col
     seen, named = Observation(), (column.alias(name) for name, column in measures.items())
     observed = table.observe(seen, F.count("*").alias("rows"), *named)
     observed.write.partitionBy(*partition_by).parquet(path, compression="zstd")
-    return Stored(_like(table, path), {name: value or 0 for name, value in seen.get.items()})
+    return _read(table, path, {name: value or 0 for name, value in seen.get.items()})
 
 
 def read_back(spark: SparkSession, path: str, table: Mapping[str, str] | None = None) -> DataFrame:
@@ -83,5 +85,7 @@ def read_back(spark: SparkSession, path: str, table: Mapping[str, str] | None = 
     return (spark.read.schema(ddl(table)) if table else spark.read).parquet(literal(path))
 
 
-def _like(table: DataFrame, path: str) -> DataFrame:
-    return table.sparkSession.read.schema(table.schema).parquet(literal(path))
+def _read(like: DataFrame, path: str, counts: dict[str, Any]) -> Stored:
+    table = like.sparkSession.read.schema(like.schema).parquet(literal(path))
+    # Spark groups and sorts a single partition without a shuffle, each of which would be a job.
+    return Stored(table.coalesce(1) if counts["rows"] <= _FEW_ROWS else table, counts)

@@ -67,6 +67,7 @@ def local_properties() -> dict[str, str]:
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.memory": os.environ.get("SPARK_DRIVER_MEMORY", "2g"),
         "spark.driver.extraJavaOptions": java,
+        "spark.python.daemon.module": "kpa_spark.spark.daemon",
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.sql.codegen.cache.maxEntries": "2000",
         "spark.sql.codegen.wholeStage": "false",

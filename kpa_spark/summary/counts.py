@@ -1,6 +1,5 @@
 """Count the arguments behind each key point, and rank the key points of each group."""
 
-import pandas as pd
 from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
@@ -79,12 +78,9 @@ def _sizes(arguments: DataFrame) -> DataFrame:
 
 
 def _counted(table: DataFrame) -> DataFrame:
-    @F.pandas_udf("share double, share_low double, share_high double")  # type: ignore[call-overload]
-    def shares(count: pd.Series, answers: pd.Series) -> pd.DataFrame:
-        low, high = wilson(count, answers)
-        return pd.DataFrame({"share": count / answers, "share_low": low, "share_high": high})
-
-    return table.withColumn("shares", shares("count", "answers")).select("*", "shares.*")
+    count, answers = F.col("count"), F.col("answers")
+    low, high = wilson(count, answers)
+    return table.withColumns({"share": count / answers, "share_low": low, "share_high": high})
 
 
 def _estimated(table: DataFrame, estimates: DataFrame) -> DataFrame:

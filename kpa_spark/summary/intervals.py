@@ -1,14 +1,19 @@
-"""Intervals and tests for shares. Their libraries are slow to import, so only tasks do that."""
+"""Intervals and tests for shares."""
+
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+Z = NormalDist().inv_cdf(0.975)
 
-def wilson(count: ArrayLike, total: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
-    """The 95% Wilson interval of count / total."""
-    from statsmodels.stats.proportion import proportion_confint
 
-    return proportion_confint(np.asarray(count), np.asarray(total), method="wilson")
+def wilson(count: Any, total: Any) -> tuple[Any, Any]:
+    """The 95% Wilson interval of count / total, for numbers, arrays or Spark's columns."""
+    spread = Z * (count * (total - count) / total + Z**2 / 4) ** 0.5
+    middle, scale = count + Z**2 / 2, total + Z**2
+    return (middle - spread) / scale, (middle + spread) / scale
 
 
 def subset_p_values(

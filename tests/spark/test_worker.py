@@ -62,7 +62,8 @@ def test_a_model_is_loaded_once_per_process():
 @pytest.mark.parametrize(
     ("features", "intel", "dtype", "int8_encoder"),
     [
-        ("avx2", False, torch.float32, False),
+        ("", False, torch.float32, False),
+        ("avx2", False, torch.float32, True),
         ("avx2 vnni", True, torch.float32, True),
         ("avx2 vnni avx512_bf16", True, torch.float32, True),
         ("avx2 vnni avx512_bf16", False, torch.bfloat16, False),

@@ -77,8 +77,8 @@ def bf16_is_fast() -> bool:
 def suits_int8(kind: str, width: int, device: Device) -> bool:
     """Whether int8 is worth its error, for an encoder or cross-encoder of this width."""
     if kind == "encoder":
-        # Its products are small, so it gains only with VNNI, and only over fp32.
-        return device == Device() and _cpu_has("vnni")
+        # Its products are small, so it gains over fp32 but not over a fast bf16.
+        return device == Device() and _cpu_has("avx2")
     # Narrower models gain little, and what wider ones lose has not been measured.
     return device.name == "cpu" and _cpu_has("avx2") and width == 768
 
