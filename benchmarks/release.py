@@ -57,7 +57,7 @@ def check_out(commit: str, folder: Path) -> None:
 def summarize(file: Path, profile: str, out: Path, release: Path | None = None) -> float:
     """The seconds that it takes this checkout, or the `release`."""
     own = {"PYTHONPATH": str(release), BUNDLE_VARIABLE: f"{release}/bases"} if release else {}
-    job = [sys.executable, (release or _ROOT) / "jobs/summarize.py"]
+    job: list[str | Path] = [sys.executable, (release or _ROOT) / "jobs/summarize.py"]
     # Spark starts its workers with `python -m`, which would look in the current folder first.
     environment = os.environ | own | {"PYTHONSAFEPATH": "1"}
     return measure([*job, file, "--profile", profile, "--out", out], environment)[0]
@@ -69,7 +69,7 @@ def agreement(run: Path) -> float:
     rows = rows[rows["topic"] == rows["topic"].mode()[0]]
     rows = rows.sort_values("arg_id").sample(min(len(rows), _CHECKED), random_state=0)
     rows.to_parquet(sample := run.with_suffix(".parquet"), index=False)
-    alone, points = run.with_suffix(".alone"), ["--key-points", run / "summary.csv"]
+    alone, points = run.with_suffix(".alone"), ["--key-points", f"{run}/summary.csv"]
     measure([KPA, "summarize", sample, *points, *_fast("never"), "--out", alone])
     found, true = (
         pd.read_parquet(folder / "matches", columns=["arg_id", "key_point_id"]).merge(

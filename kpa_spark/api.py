@@ -22,9 +22,10 @@ from kpa_spark.matching.matcher import choose_matcher
 from kpa_spark.pipeline import run_pipeline
 from kpa_spark.result import Result, WarrantResult
 from kpa_spark.runs.folder import RunFolder
+from kpa_spark.runs.masks import masked_messages
 from kpa_spark.runs.run import Run
 from kpa_spark.spark.files import Files
-from kpa_spark.spark.session import lasting_session
+from kpa_spark.spark.session import classic, lasting_session
 from kpa_spark.warrants.pipeline import run_warrants
 
 Location = str | os.PathLike[str]
@@ -139,7 +140,7 @@ def load(path: Location, spark: SparkSession | None = None) -> Result | WarrantR
     Example:
         >>> kpa_spark.load("runs/survey").summary.toPandas()
     """
-    spark = spark or lasting_session()
+    spark = classic(spark) if spark else lasting_session()
     result = Result(spark, os.fspath(path))
     return (
         WarrantResult(spark, os.fspath(path))
@@ -162,7 +163,7 @@ def execute(
     if inputs.previous and out and Files(spark).lies_in(os.fspath(out), inputs.previous):
         raise InputError("--out lies in --previous, which is never altered. Name another.")
     matcher, settings = choose_matcher(settings)
-    with _run_folder(spark, out, overwrite) as folder:
+    with masked_messages(settings.output.redact), _run_folder(spark, out, overwrite) as folder:
         run_pipeline(Run(spark, command, settings, folder), inputs, matcher)
     return Result(spark, folder.path)
 
@@ -170,7 +171,7 @@ def execute(
 def execute_warrants(
     spark: SparkSession, table: Table, settings: Settings, out: Location | None, overwrite: bool
 ) -> WarrantResult:
-    with _run_folder(spark, out, overwrite) as folder:
+    with masked_messages(settings.output.redact), _run_folder(spark, out, overwrite) as folder:
         run_warrants(Run(spark, "warrants", settings, folder), table)
     return WarrantResult(spark, folder.path)
 
@@ -188,6 +189,9 @@ def _run_folder(spark: SparkSession, out: Location | None, overwrite: bool) -> I
 
 
 def _session_of(dataframe: object) -> SparkSession:
+    # Before Spark 4, a DataFrame of Spark Connect's is of an unrelated class.
+    if type(dataframe).__module__.startswith("pyspark.sql."):
+        classic(getattr(dataframe, "sparkSession", dataframe))  # type: ignore[arg-type]
     if not is_frame(dataframe):
         raise InputError(
             f"The input must be a Spark DataFrame or a pandas one, not a "

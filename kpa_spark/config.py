@@ -29,9 +29,22 @@ class Input(_Section):
     format: Literal["csv", "tsv", "xlsx", "json", "jsonl", "txt", "parquet"] | None = Field(
         default=None, description="the input's format, where its file names do not tell"
     )
+    encoding: str | None = Field(
+        default=None, description="of text files in neither Unicode nor Windows-1252: shift_jis"
+    )
     max_unreadable: float = Field(
         default=0.5, ge=0, le=1, description="the share of unreadable rows that stops the run"
     )
+
+    @model_validator(mode="after")
+    def _known(self) -> Self:
+        try:
+            " ".encode(self.encoding or "utf-8")
+        except LookupError:
+            raise ValueError(
+                f"no encoding is called {self.encoding!r}; pass one such as cp1251 or shift_jis"
+            ) from None
+        return self
 
 
 class Text(_Section):

@@ -11,6 +11,7 @@ from kpa_spark.config import Settings
 from kpa_spark.inputs.arguments import OTHER_COLUMN, check_arguments, read_arguments
 from kpa_spark.inputs.given import Inputs
 from kpa_spark.inputs.key_points import assign, for_topics, read_key_points
+from kpa_spark.inputs.origins import settle_origins
 from kpa_spark.inputs.rows import commonest_first, row_counts, tally
 from kpa_spark.matching.matcher import Matcher, choose_matcher
 from kpa_spark.models.form import form_model
@@ -49,8 +50,9 @@ def plan_run(
     started, table = time.monotonic(), inputs.key_points or inputs.seeds
     points = read_key_points(spark, table, settings.input) if table else []
     read = read_arguments(spark, inputs.arguments, settings, skip).localCheckpoint()
+    read, count = settle_origins(read)
     rows, topics = check_arguments(read, settings, lists_topics=True)
-    rows, backend = spread(rows, rows.count(), "arg_id"), text_backend(spark, settings.text.backend)
+    rows, backend = spread(rows, count, "arg_id"), text_backend(spark, settings.text.backend)
     rows = with_answers(rows, backend, settings.text).localCheckpoint()
     counts = row_counts(commonest_first(tally(rows, "reason").collect()), OTHER_COLUMN)
     arguments = rows.where(F.col("reason").isNull())

@@ -44,7 +44,13 @@ def no_row_is_lost():
 
         [stored] = Path(shown(run.folder.new)).parent.glob("stages/read/rows/*")
         kept, rejected = sum(map(rows, ("arguments", "choices", "ranking"))), rows("rejects")
-        assert kept + rejected == pq.read_table(stored).num_rows
+        read = pq.read_table(stored).to_pandas()
+        # A folder's side files are left out by name, with a warning.
+        warned = " ".join(text for text in manifest(run)["warnings"] if "folder's files" in text)
+        aside = sum(
+            size for f, size in read["file"].value_counts().items() if Path(f).name in warned
+        )
+        assert kept + rejected + aside == len(read)
         assert (kept, rejected) == (run.counts["rows_kept"], run.counts["rows_rejected"])
         return manifest(run)
 

@@ -60,17 +60,19 @@ def _run(arguments: argparse.Namespace) -> None:
     from kpa_spark.dry_run import plan_run
     from kpa_spark.inputs.given import Inputs
     from kpa_spark.report.terminal import describe, describe_plan
+    from kpa_spark.runs.masks import masked_messages
     from kpa_spark.spark.files import Files
     from kpa_spark.spark.session import spark_session
 
     files = (arguments.key_points, arguments.seed_key_points, arguments.warrants)
     key_points, seeds, warrants = (None if file is None else [file] for file in files)
     inputs = Inputs(arguments.inputs, key_points, seeds, warrants, arguments.previous)
-    with spark_session(settings.text) as spark:
+    with spark_session(settings.text, arguments.inputs) as spark:
         out, overwrite = arguments.out, arguments.overwrite
         if arguments.dry_run:
             skip = [Files(spark).qualified(path) for path in (out, inputs.previous) if path]
-            print(describe_plan(*plan_run(spark, inputs, settings, skip)))
+            with masked_messages(settings.output.redact):
+                print(describe_plan(*plan_run(spark, inputs, settings, skip)))
         else:
             result = execute(arguments.command, spark, inputs, settings, out, overwrite)
             print(describe(Files(spark), out, result.manifest))

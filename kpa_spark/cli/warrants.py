@@ -24,7 +24,7 @@ def add_commands(commands: Any) -> None:
     add_run_flags(parser)
     add_setting(parser, "warrant_model", "--model")
     add_settings(parser, ["device", "precision", "redact"])
-    columns = [*WarrantInput.model_fields, "id_column", "format", "max_unreadable"]
+    columns = [*WarrantInput.model_fields, "id_column", "format", "encoding", "max_unreadable"]
     add_settings(parser.add_argument_group("input"), columns)
 
 

@@ -14,6 +14,7 @@ from kpa_spark.inputs.columns import Columns, Wanted
 from kpa_spark.inputs.formats.delimited import MAX_CELL
 from kpa_spark.inputs.groups import STANCE_HINT, ZEROS, ambiguous_zero, folded, stances
 from kpa_spark.inputs.ids import filled, filled_id, tidy
+from kpa_spark.inputs.origins import COPY, ORIGIN
 from kpa_spark.inputs.reader import Table, read_table
 from kpa_spark.inputs.rows import check_readable, commonest_first, no_usable_rows, tally
 from kpa_spark.schema import PLACE, ROWS
@@ -34,7 +35,9 @@ ID_NAMES = ("arg_id", "id", "comment-id", "argument-id")
 
 def argument_columns(settings: Input, compare_by: str | None = None) -> Columns:
     return {
-        "text": Wanted(TEXT_NAMES, True, "--text-column", settings.text_column, ties=True),
+        "text": Wanted(
+            TEXT_NAMES, True, "--text-column", settings.text_column, ties=True, prose=True
+        ),
         "id": Wanted(ID_NAMES, False, "--id-column", settings.id_column),
         "topic": Wanted(("topic",), False, "--topic-column", settings.topic_column),
         "stance": Wanted(("stance",), False, "--stance-column", settings.stance_column),
@@ -42,20 +45,22 @@ def argument_columns(settings: Input, compare_by: str | None = None) -> Columns:
         # A Polis export is the table that has both of these.
         "polis_id": Wanted(("comment-id",)),
         "moderated": Wanted(("moderated",)),
+        # Polis repeats the comments in its table of votes.
+        "polis_votes": Wanted(("total-votes",)),
     }
 
 
 def read_arguments(
     spark: SparkSession, table: Table, settings: Settings, skip: Sequence[str] = ()
 ) -> DataFrame:
-    """`ROWS`, from a DataFrame or from files, but for those in the folders to `skip`."""
+    """`ROWS` and `ORIGIN`, from a DataFrame or from files outside the folders to `skip`."""
     columns = argument_columns(settings.input, settings.output.compare_by)
-    rows = read_table(spark, table, columns, settings.input.format, skip)
+    rows = read_table(spark, table, columns, settings.input.format, skip, settings.input.encoding)
     return as_arguments(rows, settings.input)
 
 
 def as_arguments(rows: DataFrame, settings: Input) -> DataFrame:
-    """`ROWS`, from the cells that the reader gives."""
+    """`ROWS` and `ORIGIN`, from the cells that the reader gives."""
     spellings = F.create_map(*map(F.lit, chain(*stances(settings.stance_zero).items())))
     stance = spellings[F.lower(tidy("stance"))]
     reason = (
@@ -65,20 +70,24 @@ def as_arguments(rows: DataFrame, settings: Input) -> DataFrame:
         .when(F.length("text") > MAX_TEXT, f"text over {MAX_TEXT:,} characters")
         .when((tidy("stance") != "") & stance.isNull(), f"unknown stance; {STANCE_HINT}")
     )
+    asked = F.lit(" ".join(settings.topic.split())) if settings.topic else tidy("text_question")
+    is_copy = F.col("polis_id").isNotNull() & F.col("polis_votes").isNotNull()
     tidied = rows.select(
         "file",
         "line",
         tidy("id").alias("id"),
         F.substring(F.coalesce("text", "raw"), 1, MAX_CELL).alias("text"),
-        filled(tidy("topic"), F.lit(" ".join((settings.topic or "").split()))).alias("topic"),
+        filled(tidy("topic"), asked).alias("topic"),
         stance.alias("stance"),
         tidy("stance").alias("given_stance"),
         tidy("subset").alias("subset"),
         reason.alias("reason"),
+        "text_header",
+        F.when(is_copy, COPY).otherwise(F.col("text_doubt")).alias("text_doubt"),
     )
     content = [F.lower("topic").alias("topic"), F.col("stance"), F.col("text")]
     arg_id = filled_id(content, ["subset", "file", "line"]).alias("arg_id")
-    return tidied.select("*", arg_id).select(*ROWS)
+    return tidied.select("*", arg_id).select(*ROWS, *ORIGIN)
 
 
 def check_arguments(

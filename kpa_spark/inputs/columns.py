@@ -1,13 +1,15 @@
-"""Finding the wanted columns among a table's."""
+"""Finding the wanted columns among a table's, by their names."""
 
 import re
-from collections.abc import Container, Iterable, Mapping, Sequence
+import shlex
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 
-from kpa_spark.errors import InputError
+from kpa_spark.errors import ColumnError, InputError
 
-# A header is looked for in so many lines.
-HEADER_SEARCH = 50
+# A header is looked for in so many rows, and columns are judged by so many.
+HEADER_SEARCH, SAMPLE_ROWS = 50, 1000
+_MOST_LISTED = 500
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,20 @@ class Wanted:
     unless: str | None = None
     # Whether the first name ties with the others, too.
     ties: bool = False
+    # Whether it holds people's words, so that it is checked, and can be found, by its content.
+    prose: bool = False
+    # Whether a JSON list is one value, and not a row for each item.
+    whole: bool = False
+
+
+class Name(str):
+    """A column's name, with the others by which a flag can name it."""
+
+    aliases: tuple[str, ...] = ()
+
+    def also(self, *aliases: str) -> "Name":
+        self.aliases = tuple(filter(None, aliases))
+        return self
 
 
 Columns = Mapping[str, Wanted]
@@ -32,47 +48,22 @@ def locate(columns: Columns, header: Sequence[str], where: str) -> dict[str, int
     """The position in `header` of each wanted column that it has."""
     positions = {}
     for role, wanted in columns.items():
-        found = _candidates(wanted, header)
+        found = candidates(wanted, header)
         if len(found) > 1:
-            names = " and ".join(repr(header[position]) for position in found)
-            same = len({header[position] for position in found}) == 1
-            fix = f"Choose with {wanted.flag}" if wanted.flag and not same else "Rename one"
-            raise InputError(f"{where} has several {role} columns: {names}. {fix}.")
+            names = " and ".join(repr(str(header[position])) for position in found)
+            fix = f"Pass {offered(wanted, header, found)}" if wanted.flag else "Rename one"
+            raise InputError(f"{where} has several {_noun(role)} columns: {names}. {fix}.")
         if found:
             positions[role] = found[0]
     return positions
 
 
-def locate_all(columns: Columns, header: Sequence[str], where: str) -> dict[str, int]:
-    """As `locate`, but a needed column that is missing is an error."""
-    positions = locate(columns, header, where)
-    check_present(columns, positions, header, where)
-    return positions
+def fits(columns: Columns, header: Sequence[str]) -> bool:
+    """Whether it names every needed column."""
+    return not missing(columns, {role for role in columns if candidates(columns[role], header)})
 
 
-def fits(columns: Columns, header: Sequence[str], where: str) -> bool:
-    return not _missing(columns, locate(columns, header, where))
-
-
-def find_header(
-    lines: Iterable[Sequence[Sequence[str]]], columns: Columns, where: str
-) -> tuple[int, int] | None:
-    """The places of the first line that names the needed columns, and of its reading that does.
-
-    A line comes as its readings, such as one for each delimiter, that with most cells first.
-    """
-    widest = 0
-    for number, readings in enumerate(lines):
-        filled = sum(map(bool, readings[0]))
-        # A title is short. Below a row that is as full, a cell that reads "text" is data.
-        for at, cells in enumerate(readings if widest <= 2 or filled > widest else []):
-            if (len(cells) > 1 or at == 0) and fits(columns, cells, where):
-                return number, at
-        widest = max(widest, filled)
-    return None
-
-
-def _missing(columns: Columns, found: Container[str | None]) -> list[str]:
+def missing(columns: Columns, found: Container[str | None]) -> list[str]:
     return [
         role
         for role, wanted in columns.items()
@@ -84,27 +75,50 @@ def _missing(columns: Columns, found: Container[str | None]) -> list[str]:
 def check_present(
     columns: Columns, found: Container[str | None], header: Sequence[str], where: str
 ) -> None:
-    for role in _missing(columns, found):
+    for role in missing(columns, found):
         wanted = columns[role]
-        present = ", ".join(repr(name[:40]) for name in header[:20]) or "none"
+        listed = [shlex.quote(_pasted(header, at)) for at in range(len(header))[:_MOST_LISTED]]
+        more = f", and {len(header) - len(listed):,} more" * (len(header) > len(listed))
+        present = ", ".join(name if name[0] == "'" else f"'{name}'" for name in listed) or "none"
         if wanted.given is not None:
             problem, fix = f"no column {wanted.given!r}", f"Correct {wanted.flag}"
         else:
-            problem, fix = f"no {role} column", f"Call one {wanted.names[0]!r}"
+            problem, fix = f"no {_noun(role)} column", f"Call one {wanted.names[0]!r}"
             problem += f", nor a {wanted.unless} column" if wanted.unless else ""
             fix += f", or name it with {wanted.flag}" if wanted.flag else ""
-        raise InputError(f"{where} has {problem}. Its columns are: {present}. {fix}.")
+        raise ColumnError(f"{where} has {problem}. Its columns are: {present}{more}. {fix}.")
 
 
-def _candidates(wanted: Wanted, header: Sequence[str]) -> list[int]:
+def offered(wanted: Wanted, header: Sequence[str], positions: Sequence[int]) -> str:
+    """The flag with each of these columns, as a shell takes it."""
+    names = (_pasted(header, at) for at in positions)
+    return " or ".join(f"{wanted.flag}{'= '[n[0] != '-']}{shlex.quote(n)}" for n in names)
+
+
+def candidates(wanted: Wanted, header: Sequence[str]) -> list[int]:
+    """The positions of the columns that it could mean. `#3` means the third."""
     if wanted.given in header:
         return [position for position, name in enumerate(header) if name == wanted.given]
-    names = [_plain(name) for name in ([wanted.given] if wanted.given else wanted.names)]
-    plain = [_plain(name) for name in header]
-    first = [position for position, name in enumerate(plain) if name in names[:1]]
-    every = [position for position, name in enumerate(plain) if name in names]
-    return first if first and not wanted.ties else every
+    names = [plain(name) for name in ([wanted.given] if wanted.given else wanted.names)]
+    own = list(map(plain, header))
+    first = [position for position, name in enumerate(own) if name in names[:1]]
+    every = [position for position, name in enumerate(own) if name in names]
+    if every or not wanted.given:
+        return first if first and not wanted.ties else every
+    aliases = (map(plain, getattr(name, "aliases", ())) for name in header)
+    return [at for at, own in enumerate(aliases) if names[0] in {*own, f"#{at + 1}"}]
 
 
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_\-\ufeff\u200b]+|[:*]\s*$", "", name).casefold()
+def plain(name: str) -> str:
+    return re.sub(r"[\s_\-\ufeff\u200b]+", "", name).rstrip(":*").casefold()
+
+
+def _pasted(header: Sequence[str], at: int) -> str:
+    """A name that stands for this column alone."""
+    name = " ".join(header[at].split())
+    is_own = name and name.isprintable() and candidates(Wanted((), given=name), header) == [at]
+    return name if is_own else f"#{at + 1}"
+
+
+def _noun(role: str) -> str:
+    return role.rstrip("_0123456789") if re.fullmatch(r"\w+_\d+", role) else role

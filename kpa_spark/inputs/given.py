@@ -7,6 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 from kpa_spark.config import Settings
 from kpa_spark.inputs.arguments import check_arguments, read_arguments
 from kpa_spark.inputs.key_points import assign, for_topics, read_key_points
+from kpa_spark.inputs.origins import settle_origins
 from kpa_spark.inputs.previous import Previous
 from kpa_spark.inputs.reader import Table
 from kpa_spark.inputs.rows import store_rows
@@ -65,7 +66,8 @@ def read_inputs(
     previous = Previous(spark, inputs.previous) if inputs.previous else None
     skip = [out, *([previous.path] if previous else [])]
     read = read_arguments(spark, inputs.arguments, settings, skip)
-    rows, count, fingerprint = store_rows(read, store)
+    stored, _, fingerprint = store_rows(read, store)
+    rows, count = settle_origins(stored)
     rows, topics = check_arguments(rows, settings, any(other is not None for other in inputs[1:]))
     points = for_topics(points, topics)
     digests: dict[str, Any] = {"fingerprint": fingerprint, "seeded": inputs.seeds is not None}

@@ -2,10 +2,11 @@
 
 The result has the columns `file, line, problem, raw` and one for each wanted column. A row that
 could not be parsed has a `problem` and its `raw` text. For Parquet, a catalog's table and a
-DataFrame, `line` is the row's number.
+DataFrame, `line` is the row's number. `layout.py` names three more for each column of text.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from typing import TypeAlias, TypeGuard
 
@@ -15,19 +16,21 @@ from pyspark.errors import PySparkException
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from kpa_spark.errors import InputError
-from kpa_spark.inputs.columns import Columns, locate_all
+from kpa_spark.errors import InputError, raise_if_passing
+from kpa_spark.inputs.columns import SAMPLE_ROWS, Columns
 from kpa_spark.inputs.formats.parsing import read_text_files, read_workbooks, row_schema
 from kpa_spark.inputs.formats.records import storable
+from kpa_spark.inputs.layout import lay_out, roles_of
 from kpa_spark.inputs.sources import Source, find_sources
 from kpa_spark.schema import PLACE
-from kpa_spark.spark.files import Files, literal, shown
+from kpa_spark.spark.files import Files, literal, reader_for, shown
 from kpa_spark.spark.tables import to_pandas
 
 Frame: TypeAlias = DataFrame | pd.DataFrame
 Table: TypeAlias = Frame | Sequence[str]
 _DATAFRAME = "the DataFrame"
 _CATALOG = "table:"
+_SAMPLED_CHARACTERS = 20_000
 
 
 def read_table(
@@ -36,6 +39,7 @@ def read_table(
     columns: Columns,
     given_format: str | None = None,
     skip: Sequence[str] = (),
+    encoding: str | None = None,
 ) -> DataFrame:
     if isinstance(table, pd.DataFrame):
         return _read_pandas(spark, table, columns)
@@ -43,7 +47,8 @@ def read_table(
         return _read_frame(table, columns, _DATAFRAME)
     in_catalog = [name for name in table if name.startswith(_CATALOG)]
     paths = [name for name in table if name not in in_catalog]
-    sources = find_sources(Files(spark), paths, given_format, skip)
+    found = find_sources(Files(spark), paths, given_format, skip)
+    sources = [replace(source, encoding=encoding) for source in found]
     parquet: dict[str, list[Source]] = {}
     for source in sources:
         if source.format == "parquet":
@@ -84,23 +89,40 @@ def _read_pandas(spark: SparkSession, table: pd.DataFrame, columns: Columns) -> 
 
     if table.index.name is not None and table.index.name not in table:
         table = table.reset_index()
-    positions = locate_all(columns, list(map(str, table.columns)), _DATAFRAME)
+    layout = lay_out(
+        columns,
+        list(map(str, table.columns)),
+        lambda at: list(map(as_text, table.iloc[:SAMPLE_ROWS, at])),
+        _DATAFRAME,
+    )
     cells = [
-        map(as_text, table.iloc[:, positions[role]]) if role in positions else [None] * len(table)
-        for role in columns
+        map(as_text, table.iloc[:, layout.positions[role]])
+        if role in layout.positions
+        else [layout.fixed.get(role)] * len(table)
+        for role in roles_of(columns)
     ]
     rows = [(_DATAFRAME, n, None, None, *row) for n, row in enumerate(zip(*cells, strict=True), 1)]
     return spark.createDataFrame(rows, row_schema(columns))
 
 
 def _read_frame(table: DataFrame, columns: Columns, name: str) -> DataFrame:
-    return _picked(table, columns, name, F.lit(name), _row_number(table))
+    """Read once, since another pass may find a shuffle's rows in other partitions."""
+    rows = _picked(table, columns, name, F.lit(name), F.monotonically_increasing_id())
+    rows = rows.localCheckpoint()
+    # The id's lower 33 bits count the rows within a partition, and the others name that.
+    partition, within = F.shiftright("line", 33), F.col("line") % (1 << 33)
+    before, starts = 1, []
+    for number, size in sorted(rows.groupBy(partition).count().collect()):
+        starts += [F.lit(number).cast("long"), F.lit(before).cast("long")]
+        before += size
+    return rows.withColumn("line", within + F.create_map(*starts)[partition]) if starts else rows
 
 
 def _from_catalog(spark: SparkSession, name: str) -> DataFrame:
     try:
         return spark.table(name.removeprefix(_CATALOG))
     except PySparkException as error:
+        raise_if_passing(error)
         raise InputError(
             f"Cannot read {name}: {str(error).strip().splitlines()[0]} Check the name, and start "
             "the job with spark-submit and the settings of your catalog."
@@ -114,10 +136,12 @@ def column_named(name: str) -> Column:
 def _read_parquet(spark: SparkSession, sources: list[Source], columns: Columns) -> DataFrame:
     root = sources[0].root
     where = shown(root or sources[0].path)
-    reader = spark.read.option("mergeSchema", True).options(**({"basePath": root} if root else {}))
+    reader = reader_for(spark, [source.path for source in sources]).option("mergeSchema", True)
+    reader = reader.option("basePath", root) if root else reader
     try:
         table = reader.parquet(*(literal(source.path) for source in sources))
     except (Py4JJavaError, PySparkException) as error:
+        raise_if_passing(error)
         raise InputError(
             f"{where} is not Parquet that Spark can read, or its files disagree on a column's "
             "type. Write it again, with timestamps in microseconds."
@@ -130,9 +154,6 @@ def _read_parquet(spark: SparkSession, sources: list[Source], columns: Columns) 
 def _picked(
     table: DataFrame, columns: Columns, where: str, file: Column, line: Column
 ) -> DataFrame:
-    positions = locate_all(columns, table.columns, where)
-    nothing = F.lit(None).cast("string")
-
     def as_text(position: int) -> Column:
         name, kind = table.dtypes[position]
         column = column_named(name)
@@ -141,22 +162,17 @@ def _picked(
         # pandas stores whole numbers as floats once one is missing, and the missing one as NaN.
         return F.when(~F.isnan(column), F.regexp_replace(column.cast("string"), r"\.0$", ""))
 
+    def first_values(position: int) -> list[str | None]:
+        opening = F.substring(as_text(position), 1, _SAMPLED_CHARACTERS)
+        is_text = table.dtypes[position][1] == "string"
+        return [row[0] for row in table.select(opening).take(SAMPLE_ROWS)] if is_text else []
+
+    _, positions, fixed = lay_out(columns, table.columns, first_values, where)
+    given = {
+        role: F.lit(fixed.get(role)).cast("string")
+        for role in ("problem", "raw", *roles_of(columns))
+    }
+    given |= {role: as_text(position) for role, position in positions.items()}
     return table.select(
-        file.alias("file"),
-        line.alias("line"),
-        nothing.alias("problem"),
-        nothing.alias("raw"),
-        *((as_text(positions[r]) if r in positions else nothing).alias(r) for r in columns),
+        file.alias("file"), line.alias("line"), *(own.alias(role) for role, own in given.items())
     )
-
-
-def _row_number(table: DataFrame) -> Column:
-    """Each row's number from 1, without moving the rows to one partition."""
-    sizes = table.groupBy(F.spark_partition_id().alias("partition")).count().collect()
-    before, starts = 1, []
-    for partition, size in sorted(sizes):
-        starts += [F.lit(partition), F.lit(before).cast("long")]
-        before += size
-    # The id's lower 33 bits count the rows within the partition.
-    within = F.monotonically_increasing_id() % (1 << 33)
-    return within + (F.create_map(*starts)[F.spark_partition_id()] if starts else F.lit(1))

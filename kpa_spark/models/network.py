@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from safetensors.torch import load_file
 
-from kpa_spark.errors import InputError
+from kpa_spark.errors import InputError, is_out_of_memory
 from kpa_spark.models.folder import ROLES_HEAD, WEIGHTS_FILE, ModelFolder
 from kpa_spark.models.runtime.bare import Bare, is_supported, read_tensors
 from kpa_spark.models.runtime.device import Device
@@ -117,6 +117,8 @@ def _fitting(folder: ModelFolder) -> Iterator[None]:
     try:
         yield
     except (KeyError, RuntimeError) as error:
+        if is_out_of_memory(error):
+            raise
         raise InputError(
             f"The weights in {folder.path} do not fit the base model {folder.base} ({error}). "
             "Name the base model that they were trained on in model.json."

@@ -11,8 +11,8 @@ from typing import Any
 
 from kpa_spark.config import POLICIES
 from kpa_spark.models.folder import open_model
-from kpa_spark.runs.redaction import redact_all
-from kpa_spark.runs.results import Row, read_csv, read_summary
+from kpa_spark.runs.masks import Mask
+from kpa_spark.runs.results import Row, read_csv, read_mask, read_summary
 from kpa_spark.spark.files import Files
 
 # No page names more.
@@ -94,7 +94,7 @@ class Content:
     files: Files
     folder: str
     manifest: dict[str, Any]
-    redacted: bool
+    mask: Mask | None
     # The largest first. A point also has its `subsets` and its `change`, where the run has those.
     topics: list[Topic] = field(default_factory=list)
     topic_count: int = 0
@@ -106,8 +106,8 @@ class Content:
             return map(self.masked, read_summary(self.files, self.folder))
         return map(self.masked, read_csv(self.files, f"{self.folder}/{name}.csv"))
 
-    def masked(self, value: Any) -> Any:
-        return redact_all(value) if self.redacted else value
+    def masked(self, value: Any, column: str = "") -> Any:
+        return self.mask(value, column) if self.mask else value
 
     @property
     def precision(self) -> dict[str, float] | None:
@@ -141,7 +141,8 @@ def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: b
     redacts = redacts or manifest["settings"]["output"].get("redact", False)
     # A report is passed on, and its readers need not know the folders that the input lay in.
     warnings = [re.sub(r"(?<=first is in ).*/", "", text) for text in manifest["warnings"]]
-    content, sizes = Content(files, folder, manifest, redacts), Counter[str]()
+    mask = read_mask(files, folder) if redacts else None
+    content, sizes = Content(files, folder, manifest, mask), Counter[str]()
     content.manifest = content.masked(manifest | {"warnings": warnings})
     for row in content.rows("coverage"):
         sizes[row["topic"]] += row["arguments"]
@@ -161,7 +162,7 @@ def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: b
         sides[row["topic"], row["stance"]].themes.append(row)
     subsets, changes = _by_point(shown("comparison")), _by_point(shown("changes"))
     for stored in read_summary(files, folder):
-        if side := sides.get((content.masked(stored["topic"]), stored["stance"])):
+        if side := sides.get((content.masked(stored["topic"], "topic"), stored["stance"])):
             point, side.key = content.masked(stored), (stored["topic"], stored["stance"])
             change = next(iter(changes[_key(point)]), None)
             extras = {"subsets": subsets[_key(point)], "change": change, "stored": stored}

@@ -12,7 +12,7 @@ from pyspark.sql import SparkSession
 
 from kpa_spark.report.content import MOST_TOPICS, Content, Topic
 from kpa_spark.report.passages import read_passages
-from kpa_spark.runs.redaction import redact_all
+from kpa_spark.runs.masks import Mask
 from kpa_spark.runs.results import Row
 
 MAX_BYTES = 9_500_000
@@ -42,7 +42,7 @@ def report_page(spark: SparkSession, content: Content) -> str:
         sides = [side for topic in topics for side in topic.sides]
         each = min(10, max(1, room.quotes // max(1, sum(len(side.points) for side in sides))))
         each *= content.manifest["settings"]["output"]["quotes"] > 0
-        quotes, unmatched = read_passages(spark, content.folder, sides, each, content.redacted)
+        quotes, unmatched = read_passages(spark, content.folder, sides, each, content.mask)
         page = _render(
             "report.html",
             content=content,
@@ -64,7 +64,7 @@ def notebook_view(content: Content) -> str:
 
 
 def scores_view(manifest: dict[str, Any], tables: list[list[Row]]) -> str:
-    masked = redact_all(tables) if manifest["settings"]["output"].get("redact") else tables
+    masked = Mask()(tables) if manifest["settings"]["output"].get("redact") else tables
     return _render("scores.html", manifest=manifest, tables=masked)
 
 

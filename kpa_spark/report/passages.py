@@ -7,7 +7,8 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
 
 from kpa_spark.report.content import Side
-from kpa_spark.runs.redaction import cut, redact, redact_parts
+from kpa_spark.runs.masks import Mask
+from kpa_spark.runs.redaction import cut, redact_parts
 from kpa_spark.runs.store import read_back
 from kpa_spark.schema import GROUP, KEPT_ARGUMENTS, MATCHES, POINT, UNMATCHED
 from kpa_spark.spark.tables import collect_together, small_table
@@ -27,20 +28,20 @@ class Passage(NamedTuple):
 
 
 def read_passages(
-    spark: SparkSession, folder: str, sides: list[Side], each: int, redacts: bool
+    spark: SparkSession, folder: str, sides: list[Side], each: int, mask: Mask | None
 ) -> tuple[dict[tuple[str, ...], list[Passage]], dict[tuple[str, ...], list[str]]]:
     """So many quotes for `each` key point, and a few unmatched texts for each side."""
     quotes, unmatched, cut_at = (
         defaultdict(list),
         defaultdict(list),
-        redact_parts if redacts else cut,
+        redact_parts if mask else cut,
     )
     drawn = collect_together(_quotes(spark, folder, sides, each), _unmatched(spark, folder, sides))
     for *key, _, arg_id, score, start, size, comment in sorted(drawn[0]):
         cuts = [max(0, start - _CONTEXT), start, start + size, start + size + _CONTEXT]
         lost, before, sentence, after, rest = cut_at(comment, cuts)
         before, after = "…" * bool(lost) + before, after + "…" * bool(rest)
-        name = redact(arg_id) if redacts else arg_id
+        name = mask(arg_id, "arg_id") if mask else arg_id
         quotes[tuple(key)].append(Passage(name, before, sentence, after, score))
     for *key, _, text in sorted(drawn[1]):
         shown, rest = cut_at(text, [_LONGEST_UNMATCHED])

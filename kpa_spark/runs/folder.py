@@ -11,7 +11,7 @@ from typing import IO, Any, Self
 
 from pyspark.sql import Column, DataFrame, SparkSession
 
-from kpa_spark.errors import WORK_FOLDER, InputError
+from kpa_spark.errors import WORK_FOLDER, InputError, PathError
 from kpa_spark.runs.lock import acquire
 from kpa_spark.runs.manifest import (
     FORMAT_VERSION,
@@ -21,23 +21,26 @@ from kpa_spark.runs.manifest import (
     manifest_text,
     read_manifest,
 )
-from kpa_spark.runs.store import Store, Stored, write_table
+from kpa_spark.runs.store import Store, Stored, check_shared, write_table
 from kpa_spark.spark.files import Files, shown
 
 # The models' outputs, for a later run's --previous. A result is whole without them.
 CACHE = "cache"
-_FROM_SPARK = re.compile(r"part-.*\.parquet|_(SUCCESS|started_.*|committed_.*)|\..*\.crc")
+_CAN_RENAME = ("file:", "hdfs:", "viewfs:")
+# The files in the tables of a run whose manifest does not list them.
+_FROM_SPARK = re.compile(r"part-.*\.parquet|_(SUCCESS|started_.*|committed_.*)")
 
 
 class RunFolder:
     """The folder `--out`, locked while it is entered.
 
     A run calls `begin`, adds its tables and files, and calls `publish`. Until then the folder shows
-    the earlier result, or none.
+    the earlier result, or none. To move a file, an object store copies it, so there a first result
+    is written in its place, and only its manifest makes it one.
     """
 
     def __init__(self, spark: SparkSession, path: str, overwrite: bool = False) -> None:
-        self.files, self._overwrite = Files(spark), overwrite
+        self._spark, self.files, self._overwrite = spark, Files(spark), overwrite
         self.path = self.files.qualified(path)
         self._attempt, self._work = uuid.uuid4().hex[:12], f"{self.path}/{WORK_FOLDER}"
         self._scratch = f"{self._work}/scratch/{self._attempt}"
@@ -54,7 +57,12 @@ class RunFolder:
         if self._existed and not self.files.is_folder(self.path):
             raise InputError(f"{shown(self.path)} is a file. Name a folder with --out.")
         self._lock = acquire(self.files, self._work)
-        self.files.delete(f"{self._work}/scratch")
+        try:
+            self.files.delete(f"{self._work}/scratch")
+            check_shared(self._spark, f"{self._scratch}/probe")
+        except BaseException as error:
+            self.__exit__(type(error), error, None)
+            raise
         return self
 
     def __exit__(
@@ -64,7 +72,8 @@ class RunFolder:
         with contextlib.suppress(*([Exception] if error else [])), contextlib.ExitStack() as last:
             last.callback(self._leave)
             self._lock.check()
-            if not error or (isinstance(error, InputError) and not self._worth_keeping):
+            is_in_vain = isinstance(error, InputError) and not isinstance(error, PathError)
+            if not error or (is_in_vain and not self._worth_keeping):
                 self.files.delete(f"{self._work}/stages" if self._published else self.store.folder)
                 self.files.delete_if_empty(f"{self._work}/stages")
             if self.files.exists(f"{self.path}/{MANIFEST}"):
@@ -85,13 +94,17 @@ class RunFolder:
                 f"{shown(self.path)} holds {found}. Name another --out, or pass --overwrite."
             )
         if not finished:
-            self._replaceable(outputs)
+            left = self._replaceable(outputs)
+            if not earlier and not self.path.startswith(_CAN_RENAME):
+                self.new = self.path
+                for name in left:
+                    self.files.delete(f"{self.path}/{name}")
         self._worth_keeping = self.files.exists(stages)
         self.store.folder = stages
         return not finished
 
     def add_table(self, name: str, table: DataFrame, **measures: Column) -> Stored:
-        self._outputs[name.partition("/")[0]] = None
+        self._claim(name.partition("/")[0], None)
         return write_table(f"{self.new}/{name}", table, **measures)
 
     def add_cache(self, outputs: dict[str, DataFrame | None]) -> None:
@@ -105,7 +118,7 @@ class RunFolder:
         """A local file that becomes this output, so that none has to fit into memory."""
         with tempfile.NamedTemporaryFile() as local:
             yield local.file
-            self._outputs[name] = checksum(local.file)
+            self._claim(name, checksum(local.file))
             self.files.copy(f"file:{local.name}", f"{self.new}/{name}")
 
     def add_file(self, name: str, text: str) -> None:
@@ -113,18 +126,22 @@ class RunFolder:
             file.write(text.encode())
 
     def add_copy(self, name: str, source: str) -> None:
+        self._claim(name, None)
         self.files.copy(source, f"{self.new}/{name}")
-        self._outputs[name] = None
 
     def publish(self, manifest: dict[str, Any]) -> None:
         self._worth_keeping = True
         old, new = self._replaceable(self._outputs), sorted(self._outputs)
         sums = {name: found for name, found in self._outputs.items() if found}
-        listed = {"outputs": new, "checksums": manifest.get("checksums", {}) | sums}
+        parts = {name: self._parts(f"{self.new}/{name}") for name in new if name not in sums}
+        listed = {"outputs": new, "checksums": manifest.get("checksums", {}) | sums, "parts": parts}
+        self._lock.check()
         self.add_file(
             MANIFEST, manifest_text({"format_version": FORMAT_VERSION, **manifest, **listed})
         )
-        self._lock.check()
+        if self.new == self.path:
+            self._published = True
+            return
         self.files.write_text(self._journal, json.dumps([*old, *new]))
         self.files.make_folder(f"{self._scratch}/old")
         # The old manifest leaves first and the new one comes last, so no mix looks finished.
@@ -143,6 +160,21 @@ class RunFolder:
         self.add_file(MANIFEST, manifest_text(manifest))
         for name in self._outputs:
             self.files.replace(f"{self.new}/{name}", f"{self.path}/{name}")
+
+    def _claim(self, name: str, checksum: str | None) -> None:
+        if self.new == self.path and name not in self._outputs:
+            self._lock.check()
+            if self.files.exists(f"{self.path}/{name}"):
+                raise _in_the_way(f"{self.path}/{name}")
+            self.files.write_text(self._journal, json.dumps([*self._outputs, name]))
+        self._outputs[name] = checksum
+
+    def _parts(self, table: str) -> list[str]:
+        """The files within a table's folder, less Hadoop's checksums and Finder's notes."""
+        inside = self.files.walk(table, hidden=True) if self.files.is_folder(table) else []
+        return [
+            p.removeprefix(f"{table}/") for p in inside if not p.endswith((".crc", ".DS_Store"))
+        ]
 
     def _leave(self) -> None:
         self._lock.release()
@@ -172,14 +204,12 @@ class RunFolder:
         old = [name for name in dict.fromkeys(ours) if name in present]
         foreign = [f"{self.path}/{name}" for name in new if name in present and name not in old]
         for name in old if whole else []:
-            if self.files.is_folder(folder := f"{self.path}/{name}"):
-                inside = self.files.walk(folder)
-                foreign += [p for p in inside if not _FROM_SPARK.fullmatch(p.rpartition("/")[2])]
+            listed = (earlier or {}).get("parts", {}).get(name)
+            known = set(listed).__contains__ if listed else _is_from_spark
+            inside = self._parts(folder := f"{self.path}/{name}")
+            foreign += [f"{folder}/{part}" for part in inside if not known(part)]
         if foreign:
-            raise InputError(
-                f"{shown(foreign[0])} is in the way, and no run wrote it, so it is never replaced. "
-                "Move it, or name another --out."
-            )
+            raise _in_the_way(foreign[0])
         return old
 
     def _half_published(self) -> list[str]:
@@ -202,3 +232,14 @@ class RunFolder:
     def _earlier(self) -> dict[str, Any] | None:
         exists = self.files.exists(f"{self.path}/{MANIFEST}")
         return read_manifest(self.files, self.path) if exists else None
+
+
+def _is_from_spark(part: str) -> bool:
+    return "_temporary/" in part or bool(_FROM_SPARK.fullmatch(part.rpartition("/")[2]))
+
+
+def _in_the_way(path: str) -> PathError:
+    return PathError(
+        f"{shown(path)} is in the way, and no run wrote it, so it is never replaced. Move it, or "
+        "name another --out."
+    )

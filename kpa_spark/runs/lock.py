@@ -122,6 +122,6 @@ class _Lease:
             if path != self._path and not path.endswith(".ended"):
                 try:
                     beats[path] = self._files.read_text(path)
-                except InputError:  # It is being rewritten.
+                except (InputError, OSError):  # It is being rewritten.
                     beats[path] = None
         return beats

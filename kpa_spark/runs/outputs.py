@@ -13,7 +13,7 @@ from pyspark.sql import functions as F
 
 from kpa_spark.runs.cells import csv_writer
 from kpa_spark.runs.folder import RunFolder
-from kpa_spark.runs.redaction import redact_all
+from kpa_spark.runs.masks import Mask
 
 log = logging.getLogger(__name__)
 
@@ -24,17 +24,17 @@ MAX_CSV_CHARACTERS = 100_000_000
 
 @dataclass(frozen=True)
 class Outputs:
-    """Adds files to `folder`. `redact` masks addresses and numbers in all but Parquet."""
+    """Adds files to `folder`. A `mask` is for all but Parquet."""
 
     folder: RunFolder
-    redact: bool
+    mask: Mask | None
 
     @contextmanager
     def csv(self, name: str, columns: Iterable[str]) -> Iterator[Callable[[Iterable[Any]], None]]:
         """Gives the function that adds a row."""
         with self.folder.writing(name) as file:
-            write = csv_writer(codecs.getwriter("utf-8")(file), columns)
-            yield lambda row: write(self._masked(list(row)))
+            write = csv_writer(codecs.getwriter("utf-8")(file), names := list(columns))
+            yield lambda row: write(list(map(self._masked, row, names)))
 
     @contextmanager
     def json_array(self, name: str) -> Iterator[Callable[[Any], object]]:
@@ -69,5 +69,5 @@ class Outputs:
         log.warning(f"With {rows:,} rows, {name}/ is too large for CSV, and is Parquet only.")
         return None
 
-    def _masked(self, value: Any) -> Any:
-        return redact_all(value) if self.redact else value
+    def _masked(self, value: Any, column: str = "") -> Any:
+        return self.mask(value, column) if self.mask else value

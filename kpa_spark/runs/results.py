@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -9,6 +10,7 @@ import ijson
 import pyarrow.parquet as pq
 
 from kpa_spark.runs.cells import unguard
+from kpa_spark.runs.masks import Mask
 from kpa_spark.schema import (
     CAMPAIGNS,
     CHANGES,
@@ -23,6 +25,8 @@ from kpa_spark.spark.files import Files
 
 # A run with --redact keeps its key points and topics as they are in this file.
 UNMASKED_SUMMARY = "summary.parquet"
+# Its metadata has what the other files show for each label.
+LABELS = b"labels"
 _TYPES = COVERAGE | COMPARISON | CHANGES | CAMPAIGNS | THEMES
 _PARSERS: dict[str, Any] = {"long": int, "double": float, "string": unguard}
 
@@ -43,6 +47,19 @@ def _stored_summary(files: Files, folder: str) -> Iterator[Row]:
     else:
         with files.reading(f"{folder}/summary.json") as file:
             yield from ijson.items(file, "item", use_float=True)
+
+
+def read_mask(files: Files, folder: str) -> Mask:
+    """One that shows labels as the run's own files do."""
+    if not files.exists(path := f"{folder}/{UNMASKED_SUMMARY}"):
+        return Mask()
+    with files.reading(path) as file:
+        labels = (pq.read_schema(file).metadata or {}).get(LABELS)
+    mask = Mask(json.loads(labels or "{}"))
+    if labels is None:
+        shown = {row["topic"] for row in read_csv(files, f"{folder}/coverage.csv")}
+        mask.adopt((row["topic"] for row in read_summary(files, folder)), shown)
+    return mask
 
 
 def read_csv(files: Files, path: str) -> Iterator[Row]:

@@ -18,6 +18,7 @@ from kpa_spark.models.folder import WORD_ENCODERS, ModelFolder
 from kpa_spark.models.runtime.hub import fetch_base
 from kpa_spark.runs.fingerprint import code_digest, describe_model, digest
 from kpa_spark.runs.folder import RunFolder
+from kpa_spark.runs.masks import Mask
 from kpa_spark.runs.outputs import Outputs
 from kpa_spark.spark.worker import Worker
 
@@ -31,7 +32,7 @@ class Run:
         self, spark: SparkSession, command: str, settings: Settings, folder: RunFolder
     ) -> None:
         self.spark, self.command, self.settings, self.folder = spark, command, settings, folder
-        self.outputs = Outputs(folder, settings.output.redact)
+        self.outputs = Outputs(folder, Mask() if settings.output.redact else None)
         # Equal for two runs that must give the same result. `begin` completes it.
         self.identity: dict[str, Any] = {"version": __version__, "code": code_digest()}
         self.counts: dict[str, int] = {}

@@ -5,16 +5,24 @@ of its own would be another pass over the table.
 """
 
 import json
+import logging
+import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from py4j.protocol import Py4JJavaError
 from pyspark.sql import Column, DataFrame, Observation, SparkSession
 from pyspark.sql import functions as F
 
+from kpa_spark.errors import PathError
 from kpa_spark.schema import ddl
-from kpa_spark.spark.files import Files, literal
+from kpa_spark.spark.files import Files, literal, reader_for, shown
+from kpa_spark.spark.partitions import is_local, task_slots
+
+log = logging.getLogger(__name__)
 
 _FEW_ROWS = 10_000
+_SHARE_IT = "Name an --out that the driver and all executors share, such as s3a:// or hdfs://."
 
 
 class Stored(NamedTuple):
@@ -41,13 +49,16 @@ class Store:
     ) -> Stored:
         """The stored table, with the value of each aggregate in `measures`."""
         if done := self._noted(name):
-            self.reused += 1
-            return _read(table, f"{self.folder}/{done['path']}", done["counts"])
+            if self._files.total_size(folder := f"{self.folder}/{done['path']}") == done["bytes"]:
+                self.reused += 1
+                return _read(table, folder, done["counts"])
+            log.info(f"  its table {name} is cut short, and is made again")
         # A folder for each attempt, since the tasks of a killed one may still be writing.
         path = f"{self.stage}/{name}/{self._attempt}"
         self._files.delete(f"{self.folder}/{self.stage}/{name}")
         written = write_table(f"{self.folder}/{path}", table, *partition_by, **measures)
-        self._note(name, {"path": path, "counts": written.counts})
+        size = self._files.total_size(f"{self.folder}/{path}")
+        self._note(name, {"path": path, "counts": written.counts, "bytes": size})
         return written
 
     def settled(self, name: str, value: int) -> int:
@@ -77,12 +88,32 @@ def write_table(path: str, table: DataFrame, *partition_by: str, **measures: Col
     seen, named = Observation(), (column.alias(name) for name, column in measures.items())
     observed = table.observe(seen, F.count("*").alias("rows"), *named)
     observed.write.partitionBy(*partition_by).parquet(path, compression="zstd")
-    return _read(table, path, {name: value or 0 for name, value in seen.get.items()})
+    stored = _read(table, path, {name: value or 0 for name, value in seen.get.items()})
+    # Within one process, what was written is what is read.
+    if not is_local(table.sparkSession) and stored.table.count() != stored.counts["rows"]:
+        raise PathError(
+            f"Executors wrote rows to {shown(path)} that cannot be read back. {_SHARE_IT}"
+        )
+    return stored
+
+
+def check_shared(spark: SparkSession, folder: str) -> None:
+    """Refuse a local `folder` that is another on each machine of a cluster."""
+    if is_local(spark) or not folder.startswith("file:"):
+        return
+    slots = task_slots(spark)
+    try:
+        write_table(folder, spark.range(slots, numPartitions=slots))
+    except Py4JJavaError as error:
+        if not re.search("Mkdirs failed|FileNotFound|Permission denied", str(error)):
+            raise
+        raise PathError(f"Executors cannot write in {shown(folder)}. {_SHARE_IT}") from error
 
 
 def read_back(spark: SparkSession, path: str, table: Mapping[str, str] | None = None) -> DataFrame:
     """A table that a run wrote. Given its columns, Spark need not look them up."""
-    return (spark.read.schema(ddl(table)) if table else spark.read).parquet(literal(path))
+    reader = reader_for(spark, [path])
+    return (reader.schema(ddl(table)) if table else reader).parquet(literal(path))
 
 
 def _read(like: DataFrame, path: str, counts: dict[str, Any]) -> Stored:

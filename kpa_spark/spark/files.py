@@ -9,9 +9,24 @@ from typing import IO, Any
 
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrameReader, SparkSession
 
-from kpa_spark.errors import DISK_FULL, InputError
+from kpa_spark.errors import GO_ON, InputError, PathError, ServerError, raise_if_passing
+
+# Hadoop's usual local file system cannot open a file whose name holds a colon.
+_ANY_NAME = {
+    "fs.file.impl": "org.apache.hadoop.fs.RawLocalFileSystem",
+    "fs.file.impl.disable.cache": "true",
+}
+# Of a remote store's errors, only these say that the path or the set-up is wrong.
+_LASTING = re.compile(
+    "NotFound|NoSuch|AccessDenied|AccessControl|Permission|Forbidden|NoAuth|Credential|Unsupported"
+    "|UnknownStore|IllegalArgument|URISyntax|AlreadyExists|NotDirectory|Configuration|BadRequest"
+)
+
+
+def reader_for(spark: SparkSession, paths: list[str]) -> DataFrameReader:
+    return spark.read.options(**(_ANY_NAME if any(":" in shown(path) for path in paths) else {}))
 
 
 def literal(path: str) -> str:
@@ -30,6 +45,7 @@ class Files:
     def __init__(self, spark: SparkSession) -> None:
         jvm: Any = spark._jvm
         self._path = jvm.org.apache.hadoop.fs.Path
+        self._codecs = jvm.org.apache.hadoop.io.compress.CompressionCodecFactory
         self._copier = jvm.org.apache.hadoop.fs.FileUtil
         self._conf = spark._jsparkSession.sessionState().newHadoopConf()
         # The usual one keeps checksums, and would refuse a summary once it is edited.
@@ -61,18 +77,31 @@ class Files:
         with self._open(path) as (system, target):
             return system.getFileStatus(target).getLen()
 
+    def total_size(self, folder: str) -> int:
+        with self._open(folder) as (system, target):
+            return system.getContentSummary(target).getLength() if system.exists(target) else 0
+
+    def opening(self, path: str, size: int) -> bytes:
+        """So many of a file's first bytes, unpacked."""
+        with (
+            self._open(path) as (system, target),
+            contextlib.closing(system.open(target)) as stream,
+        ):
+            codec = self._codecs(self._conf).getCodec(target)
+            return bytes((codec.createInputStream(stream) if codec else stream).readNBytes(size))
+
     def glob(self, pattern: str) -> list[str]:
         with self._open(pattern) as (system, target):
             return sorted(found.getPath().toString() for found in system.globStatus(target) or [])
 
-    def walk(self, folder: str) -> list[str]:
-        """The files below `folder`, less those that Spark treats as hidden."""
+    def walk(self, folder: str, hidden: bool = False) -> list[str]:
+        """The files below `folder`, and on request those too that Spark treats as `hidden`."""
         found: list[str] = []
         with self._open(folder) as (system, target):
             for entry in system.listStatus(target):
                 path = entry.getPath().toString()
-                if not is_hidden(path):
-                    found += self.walk(path) if entry.isDirectory() else [path]
+                if hidden or not is_hidden(path):
+                    found += self.walk(path, hidden) if entry.isDirectory() else [path]
         return sorted(found)
 
     def names(self, folder: str) -> set[str]:
@@ -132,21 +161,24 @@ class Files:
 
     def delete_if_empty(self, folder: str) -> None:
         # It may be gone, or another run may just have put something into it.
-        with contextlib.suppress(InputError), self._open(folder) as (system, target):
+        with contextlib.suppress(InputError, ServerError), self._open(folder) as (system, target):
             if not len(system.listStatus(target)):
                 system.delete(target, False)
 
     @contextlib.contextmanager
     def _open(self, path: str) -> Iterator[tuple[Any, Any]]:
         try:
-            target = self._path(path)
+            # Hadoop would take all before a colon for a scheme.
+            target = self._path(f"./{path}" if re.match(r"[^/:]*:(?!/)", path) else path)
             system = target.getFileSystem(self._conf)
             yield (self._local if system.getUri().getScheme() == "file" else system), target
         except (Py4JJavaError, PySparkException) as error:
             cause = error.java_exception.getMessage() if isinstance(error, Py4JJavaError) else error
-            if DISK_FULL.search(str(cause)):
-                raise OSError(f"Cannot write {shown(path)}: {cause}") from error
-            raise InputError(
+            raise_if_passing(error)
+            is_remote = re.match(r"(?!file:)[^/:]+:/", path)
+            if is_remote and not _LASTING.search(str(error)):
+                raise ServerError(f"Cannot reach {path}: {cause}. Wait, then {GO_ON}") from error
+            raise PathError(
                 f"Cannot use {shown(path)!r}: {cause}. Check the path, your rights to it, and "
                 "that Spark has the connector for its file system."
             ) from error

@@ -13,6 +13,10 @@ ROWS_PER_TASK = 20_000
 _SALTS = 64
 
 
+def is_local(spark: SparkSession) -> bool:
+    return str(spark.sparkContext.master).split("[")[0] == "local"
+
+
 def task_slots(spark: SparkSession) -> int:
     """How many tasks the cluster runs at once."""
     context = spark.sparkContext

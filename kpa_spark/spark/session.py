@@ -6,9 +6,11 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from glob import glob
 from importlib import metadata
+from itertools import accumulate
 from pathlib import Path
 from typing import IO
 
@@ -26,37 +28,55 @@ log = logging.getLogger(__name__)
 _MOST_LOCAL_TASKS = 2
 # `make setup` writes this. The JVM ignores an archive of another Java's or another Spark's classes.
 CLASS_ARCHIVE = Path(sys.prefix, "spark-classes.jsa")
+_LARGE_INPUT = 10_000_000
 _QUIET = {"spark.log.level": "ERROR", "spark.ui.showConsoleProgress": "false"}
 
 
 @contextmanager
-def spark_session(text: Text | None = None) -> Iterator[SparkSession]:
-    """A session that is already running is used, and left running."""
+def spark_session(text: Text | None = None, inputs: Sequence[str] = ()) -> Iterator[SparkSession]:
+    """A session that is already running is used, and left running. A new one suits the `inputs`."""
     if running := _running():
         yield running
         return
-    spark = lasting_session(text)
+    spark = lasting_session(text, _is_large(inputs))
     try:
         yield spark
     finally:
         spark.stop()
 
 
-def lasting_session(text: Text | None = None) -> SparkSession:
+def lasting_session(text: Text | None = None, large: bool = False) -> SparkSession:
     """The running session, or a new one that is left running."""
     if running := _running():
         return running
+    if os.environ.get("SPARK_REMOTE"):
+        raise _no_connect()
     log.info("start Spark")
-    return _submitted() if "PYSPARK_GATEWAY_PORT" in os.environ else _local(text or Text())
+    return _submitted() if "PYSPARK_GATEWAY_PORT" in os.environ else _local(text or Text(), large)
 
 
-def local_properties() -> dict[str, str]:
+def classic(spark: SparkSession) -> SparkSession:
+    """The session, if it has a JVM of its own, through which a run reaches its files."""
+    if ".connect." in type(spark).__module__:
+        raise _no_connect()
+    return spark
+
+
+def _no_connect() -> InputError:
+    return InputError(
+        "This is a Spark Connect session, which kpa-spark cannot run on. Use spark-submit or a "
+        "classic session, with SPARK_REMOTE unset; on Databricks, a cluster in dedicated mode."
+    )
+
+
+def local_properties(large: bool = False) -> dict[str, str]:
     """The settings of the session that `kpa` starts for itself."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     tasks = min(cores, _MOST_LOCAL_TASKS)
-    # Python does the heavy work, so the JVM is set to start fast and stay small.
-    # That alone would leave 48 MB for compiled code, which a few runs in one session fill.
-    java = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -Xms256m -XX:ReservedCodeCacheSize=240m"
+    java = "-XX:+UseSerialGC -Xms256m -XX:ReservedCodeCacheSize=240m"
+    # Only a large input repays the time that the JVM and Spark take to compile their best code.
+    # Without that the JVM would keep 48 MB for code, which a few runs in one session fill.
+    java += "" if large else " -XX:TieredStopAtLevel=1"
     if CLASS_ARCHIVE.is_file():
         java += f' "-XX:SharedArchiveFile={CLASS_ARCHIVE}"'
     return {
@@ -70,16 +90,24 @@ def local_properties() -> dict[str, str]:
         "spark.python.daemon.module": "kpa_spark.spark.daemon",
         "spark.python.sql.dataFrameDebugging.enabled": "false",
         "spark.sql.codegen.cache.maxEntries": "2000",
-        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.codegen.wholeStage": str(large).lower(),
         "spark.sql.constraintPropagation.enabled": "false",
         "spark.sql.shuffle.partitions": str(2 * tasks),
         "spark.ui.enabled": "false",
     }
 
 
+def _is_large(inputs: Sequence[str]) -> bool:
+    """Whatever lies in a bucket is taken to be."""
+    named = (Path(path) for name in inputs for path in glob(name) or [name.partition("#")[0]])
+    files = (file for path in named for file in (path.rglob("*") if path.is_dir() else [path]))
+    sizes = accumulate(file.stat().st_size for file in files if file.is_file())
+    return any("://" in name for name in inputs) or any(size >= _LARGE_INPUT for size in sizes)
+
+
 def _running() -> SparkSession | None:
     try:
-        return SparkSession.active()
+        return classic(SparkSession.active())
     except PySparkRuntimeError:
         return None
 
@@ -97,12 +125,12 @@ def _submitted() -> SparkSession:
     return SparkSession.builder.config(conf=conf).getOrCreate()
 
 
-def _local(text: Text) -> SparkSession:
+def _local(text: Text, large: bool) -> SparkSession:
     _find_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     # On a machine that is busy with other work, threads that spin make a run several times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-    conf = SparkConf().setAppName("kpa").setAll(list(local_properties().items()))
+    conf = SparkConf().setAppName("kpa").setAll(list(local_properties(large).items()))
     if text.backend == "spark-nlp":
         conf.set(*_spark_nlp_property(text.spark_nlp_jar))
     with tempfile.TemporaryFile("w+", errors="replace") as jvm_log:
@@ -126,7 +154,9 @@ def spark_nlp_coordinate() -> str:
             "pip install '.[spark-nlp]'"
         ) from None
     scala = "2.12" if pyspark.__version__.startswith("3.") else "2.13"
-    return f"com.johnsnowlabs.nlp:spark-nlp_{scala}:{version}"
+    # One signature differs in Spark 4.0.0 alone, so it has a jar of its own.
+    build = "-spark400" if pyspark.__version__ == "4.0.0" else ""
+    return f"com.johnsnowlabs.nlp:spark-nlp{build}_{scala}:{version}"
 
 
 def _spark_nlp_property(jar: str | None) -> tuple[str, str]:

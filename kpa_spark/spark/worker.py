@@ -1,6 +1,8 @@
 """Models on executors: loaded once per Python process, on the device that Spark assigned."""
 
 import gc
+import logging
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,10 +15,10 @@ from pyspark.sql import Column, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Settings
-from kpa_spark.errors import InputError
+from kpa_spark.errors import GPU_FIX, InputError
 from kpa_spark.models.folder import MATCHER_KINDS, ModelFolder
 from kpa_spark.models.form import ask, form_model
-from kpa_spark.spark.partitions import on_each_slot
+from kpa_spark.spark.partitions import is_local, on_each_slot
 
 # The driver loads no model, so it is spared torch's seconds and memory.
 if TYPE_CHECKING:
@@ -24,6 +26,8 @@ if TYPE_CHECKING:
     from kpa_spark.models.encoder import Encoder
     from kpa_spark.models.runtime.device import Device
     from kpa_spark.models.writer import Writer
+
+log = logging.getLogger(__name__)
 
 # Rows that a CPU task takes some minutes for. A GPU takes as long for far more.
 _CHUNK_ROWS = {"encoder": 50_000, "cross-encoder": 4_000}
@@ -46,9 +50,10 @@ class Worker:
 
     @classmethod
     def of(cls, spark: SparkSession, settings: Settings) -> Self:
-        is_local = str(spark.sparkContext.master).split("[")[0] == "local"
         asks = spark.sparkContext.getConf().contains("spark.task.resource.gpu.amount")
-        return cls(settings.device, settings.precision, is_local, asks or settings.device == "cuda")
+        return cls(
+            settings.device, settings.precision, is_local(spark), asks or settings.device == "cuda"
+        )
 
     def settled(self, spark: SparkSession, models: Sequence[ModelFolder]) -> tuple[Self, list[str]]:
         """A worker that holds all tasks to one precision for each model, and those precisions.
@@ -61,7 +66,9 @@ class Worker:
         if self.precision == "int8" and not any(model.kind in loaders for model in models):
             raise InputError("No model of this run has an int8 form. Pass another --precision.")
 
-        def probe() -> tuple[str, list[str]]:
+        def probe() -> tuple[str, bool, list[str]]:
+            from kpa_spark.models.runtime.device import has_unusable_gpu
+
             usual = self.choose_device()
             own = {m.kind: loaders[m.kind](m).device for m in models if m.kind in loaders}
             # Few tasks need the writer, so it is not loaded here. It is of RoBERTa's width, and
@@ -69,12 +76,18 @@ class Worker:
             own["writer"] = (
                 own.get("cross-encoder", usual) if usual.precision == "float32" else usual
             )
-            return usual.name, [
-                usual.precision,
-                *(own.get(m.kind, usual).precision for m in models),
-            ]
+            return (
+                usual.name,
+                self.device == "auto" and has_unusable_gpu(),
+                [
+                    usual.precision,
+                    *(own.get(m.kind, usual).precision for m in models),
+                ],
+            )
 
-        devices, found = zip(*on_each_slot(spark, probe), strict=True)
+        devices, unusable, found = zip(*on_each_slot(spark, probe), strict=True)
+        if any(unusable):
+            log.warning(f"There is a GPU, but torch cannot use it, so the CPU works. {GPU_FIX}")
         usual, *own = min(found, key=lambda names: (names[0] != "float32", names.count("int8")))
         in_int8 = tuple(model for model, name in zip(models, own, strict=True) if name == "int8")
         precision, on_gpu = "full" if usual == "float32" else "half", "cpu" not in devices
@@ -140,7 +153,7 @@ class Worker:
         if assigned:
             return assigned[0]
         if self.local and (visible or self.device == "cuda"):
-            return "0"
+            return os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")[0].strip() or "0"
         if self.device == "cuda":
             raise InputError(
                 "--device cuda was given, but Spark assigned no GPU to the task. Set "

@@ -17,7 +17,7 @@ from kpa_spark.matching.score import Scored
 from kpa_spark.runs.folder import CACHE
 from kpa_spark.runs.outputs import Outputs
 from kpa_spark.runs.redaction import redact
-from kpa_spark.runs.results import UNMASKED_SUMMARY, flat_columns, flat_row
+from kpa_spark.runs.results import LABELS, UNMASKED_SUMMARY, flat_columns, flat_row
 from kpa_spark.runs.store import Store
 from kpa_spark.schema import COVERAGE, GROUP, SUMMARY, THEMES
 from kpa_spark.spark.tables import collect_together
@@ -103,13 +103,15 @@ def _add_summary(groups: DataFrame, outputs: Outputs, quotes: int) -> Counter[st
             points = [{name: row[name] for name in SUMMARY} for row in group if row["rank"]]
             totals.update({n: group[0][n] for n in COVERAGE if COVERAGE[n] == "long"})
             totals.update(key_points=len(points))
-            unmasked += [pa.Table.from_pylist(points)] if outputs.redact else []
+            unmasked += [pa.Table.from_pylist(points)] if outputs.mask else []
             for point in points:
                 add_record(point)
                 add_point(flat_row(point, quotes))
-    if outputs.redact:
+    if outputs.mask:
+        table = pa.concat_tables(unmasked, promote_options="permissive")
         with outputs.folder.writing(UNMASKED_SUMMARY) as file:
-            pq.write_table(pa.concat_tables(unmasked, promote_options="permissive"), file)
+            labels = {LABELS: json.dumps(outputs.mask.labels)}
+            pq.write_table(table.replace_schema_metadata(labels), file)
     return totals
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from safetensors.torch import load_file
 
-from kpa_spark.errors import InputError
+from kpa_spark.errors import InputError, is_out_of_memory
 from kpa_spark.models.folder import WEIGHTS_FILE, WORD_ENCODERS, ModelFolder
 from kpa_spark.models.network import merge
 from kpa_spark.models.runtime.batching import length_batches, pad, within_memory
@@ -71,6 +71,8 @@ class Secovarc(torch.nn.Module):
             model = cls(encoder, head, recipe["pooling"], device)
             merge(dict(model.named_parameters()), stored)
         except (KeyError, RuntimeError) as error:
+            if is_out_of_memory(error):
+                raise
             raise InputError(
                 f"The weights in {folder.path} do not fit its model.json ({error}). Restore that "
                 "file, or train the model again."

@@ -28,7 +28,7 @@ def read_warrant_rows(
 ) -> DataFrame:
     """Rows of one `warrant`, or of two, where that is null. `problem` is null for a usable row."""
     columns = _columns(settings.warrant_input, settings.input.id_column)
-    rows = read_table(spark, table, columns, settings.input.format, [skip])
+    rows = read_table(spark, table, columns, settings.input.format, [skip], settings.input.encoding)
     two = F.col("warrant0").isNotNull() | F.col("warrant1").isNotNull()
     read = {"claim": F.lit(True), "reason": F.lit(True), "warrant": ~two}
     texts = {name: F.when(read.get(name, two), tidy(name)) for name in TEXTS}

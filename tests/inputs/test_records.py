@@ -20,7 +20,7 @@ TEXTS = st.lists(st.text() | st.text("\"',;\t\r\n =+a"), min_size=1, max_size=6)
 
 def lines(content):
     data = content if isinstance(content, bytes) else content.encode()
-    return decode(data.removesuffix(b"\n").split(b"\n"))
+    return decode([data, b"\n"])
 
 
 def delimited(content, tabs=False, columns=COLUMNS):
@@ -48,7 +48,7 @@ def test_any_text_survives_json_lines(cells, escaped):
 @given(st.text("\"',\n\r ab"))
 def test_no_line_with_a_letter_is_lost(body):
     records = delimited("id,text\n" + body)
-    seen = "".join(record.raw or "".join(record.values.values()) for record in records)
+    seen = "".join(own.raw or own.values["id"] + own.values["text"] for own in records)
     assert seen.count("a") == body.count("a")
 
 
@@ -98,18 +98,16 @@ def test_encodings_and_line_ends(encoding, end):
     mark = "\ufeff" if encoding == "utf-16-be" else ""
     content = mark + end.join(["Survey 2020", "", " ID ;Comment", "007;café \u2019s", "8;b", ""])
     records = delimited(content.encode(encoding))
-    assert [record.values for record in records] == [
-        {"text": "café \u2019s", "id": "007"},
-        {"text": "b", "id": "8"},
-    ]
+    found = [(record.values["id"], record.values["text"]) for record in records]
+    assert found == [("007", "café \u2019s"), ("8", "b")]
 
 
 @pytest.mark.parametrize(
     ("header", "message"),
     [
         ("a,b", "in.csv has no text column. Its columns are: 'a', 'b'.*--text-column"),
-        ("text,comment", "several text columns: 'text' and 'comment'. Choose with --text-column"),
-        ("text,text", "Rename one"),
+        ("text,comment", "several text columns: 'text' and 'comment'. Pass --text-column text or"),
+        ("text,text", "Pass --text-column '#1' or --text-column '#2'"),
     ],
 )
 def test_a_bad_header_names_the_fix(header, message):
@@ -120,7 +118,7 @@ def test_a_bad_header_names_the_fix(header, message):
 def test_json_lines_keep_numbers_as_typed_and_report_broken_lines():
     content = '{"id": 12345678901234567890, "text": "\\ud83d"}\n{broken\n{"id": 1.50}\n'
     first, broken, last = json_records(lines(content), COLUMNS, "in.jsonl")
-    assert first.values == {"id": "12345678901234567890", "text": "\ufffd"}
+    assert first.values.items() >= {"id": "12345678901234567890", "text": "\ufffd"}.items()
     assert (broken.line, broken.problem) == (2, "not a JSON object")
     assert last.values == {"id": "1.50"}
 

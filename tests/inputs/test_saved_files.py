@@ -80,7 +80,7 @@ def workbook(other_sheets, grid):
 
 
 def parse(content, kind, sheet=None):
-    chunks = [content] if kind == "xlsx" else content.removesuffix(b"\n").split(b"\n")
+    chunks = [content] if kind == "xlsx" else [content, b"\n"]
     return list(records_of(chunks, kind, COLUMNS, "in", sheet))
 
 
@@ -228,7 +228,7 @@ def test_a_workbook_s_numbers_and_errors():
     book.active["A2"].number_format = "000"
     book.save(file)
     first, second = parse(file.getvalue(), "xlsx")
-    assert first.values == {"id": "007", "text": "a", "stance": "1"}
+    assert first.values.items() >= {"id": "007", "text": "a", "stance": "1"}.items()
     assert (second.line, second.problem) == (3, "the spreadsheet error #NAME?")
 
 

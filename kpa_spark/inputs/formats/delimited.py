@@ -1,19 +1,46 @@
-"""The records of a CSV, TSV or plain text file.
+"""The records of a CSV, TSV or plain text file."""
 
-Spark's own parser gives no line numbers, and lets an unclosed quote swallow the rest of a file.
-"""
-
-import csv
-from collections import deque
+from collections import Counter
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import NamedTuple
 
-from kpa_spark.inputs.columns import HEADER_SEARCH, Columns, find_header, fits, locate_all
+from kpa_spark.inputs.columns import SAMPLE_ROWS, Columns
+from kpa_spark.inputs.formats.header import extent, named_row, read_header
+from kpa_spark.inputs.formats.quoting import Row, Splitter
 from kpa_spark.inputs.formats.records import Record, Start
 from kpa_spark.runs.cells import unguard
 
 MAX_CELL = 1_000_000
 _LONGEST_NAME = 40
+
+
+class _Head(NamedTuple):
+    """A file's first rows that are not empty, as one delimiter divides them."""
+
+    delimiter: str
+    rows: list[Row]
+    grid: list[list[str]]
+
+    @classmethod
+    def of(cls, lines: list[str], delimiter: str) -> "_Head":
+        most = max(line.count(delimiter) for line in lines) + 1
+        rows = Splitter(delimiter, 1, most, spaced=True).rows(iter(lines))
+        kept = [row for row in rows if any(map(str.strip, row.cells or [row.raw]))]
+        return cls(delimiter, kept, [row.cells or [row.raw] for row in kept])
+
+    @property
+    def width(self) -> int:
+        """That of most rows, or 1. In running text a space follows each comma."""
+        bare = (row.raw.replace(f"{self.delimiter} ", "") for row in self.rows)
+        both = zip(self.grid, bare, strict=True)
+        widths = Counter(len(cells) for cells, raw in both if self.delimiter in raw)
+        return next((n for n, rows in widths.most_common(1) if 2 * rows > len(self.rows)), 1)
+
+    def lines_before(self, at: int) -> int:
+        """The lines up to the end of the row above this place."""
+        row = self.rows[at - 1]
+        return row.line + row.raw.count("\n") + row.raw.count("\r") - row.raw.count("\r\n")
 
 
 def delimited_records(
@@ -23,36 +50,40 @@ def delimited_records(
     tabs: bool = False,
     start: Start | None = None,
 ) -> Iterator[Record]:
-    head = start.head if start else list(islice(lines, HEADER_SEARCH))
-    if not any(line.strip() for line in head):
+    first_lines = start.head if start else list(islice(lines, SAMPLE_ROWS))
+    if not (head := _best_head(first_lines, columns, "\t,;" if tabs else ",;\t")):
         return
-    skipped, delimiter, header = _find_header(head, columns, where, "\t,;" if tabs else ",;\t")
-    positions, width = locate_all(columns, header, where), len(header)
-    body, first = (lines, start.line) if start else (chain(head[skipped:], lines), skipped + 1)
+    layout, below = read_header(head.grid, columns, where)
+    header, skipped, top = list(layout.header), head.lines_before(below), head.rows[below - 1]
+    width, headers = len(header), [[cell.strip() for cell in row] for row in head.grid[:below][-3:]]
     # Cells are spaced out, as in `1, "text"`, only where the header is.
-    spaced = width > 1 and head[skipped - 1].count(f"{delimiter} ") == width - 1
-    for line, cells, raw in _rows(body, delimiter, width, first, spaced):
+    spaced = width > 1 and top.raw.count(f"{head.delimiter} ") == width - 1 == top.raw.count(
+        head.delimiter
+    )
+    splitter = Splitter(head.delimiter, extent(header), width, spaced)
+    body = (lines, start.line) if start else (chain(first_lines[skipped:], lines), skipped + 1)
+    for line, cells, raw in splitter.rows(*body):
         if cells is None:
-            yield Record(line, {}, f"unclosed quote, or a cell over {MAX_CELL:,} characters", raw)
-        elif not any(bare := [cell.strip() for cell in cells]) or (width > 1 and bare == header):
+            yield Record(line, {}, "unclosed quote", raw[:MAX_CELL])
+        elif len(raw) > MAX_CELL and max(map(len, cells)) > MAX_CELL:
+            yield Record(line, {}, f"a cell over {MAX_CELL:,} characters", raw[:MAX_CELL])
+        elif not any(bare := [cell.strip() for cell in cells]) or (width > 1 and bare in headers):
             continue  # An empty row, or the header again where files were joined.
-        elif width == 1 and any(bare[1:]):
-            yield Record(line, dict.fromkeys(positions, unguard(raw)))
-        elif len(cells) < width or any(bare[width:]):
-            yield Record(line, {}, f"{len(cells)} cells where the header has {width}", raw)
+        elif splitter.is_whole(cells):
+            yield Record(line, layout.values(list(map(unguard, cells))))
+        elif width == 1:
+            yield Record(line, layout.values([unguard(raw)]))
         else:
-            yield Record(line, {role: unguard(cells[at]) for role, at in positions.items()})
+            yield Record(line, {}, f"{len(cells)} cells where the header has {width}", raw)
 
 
 def text_records(
     lines: Iterator[str], columns: Columns, where: str, start: Start | None = None
 ) -> Iterator[Record]:
     """A text a line, unless a header shows that the file is a table."""
-    head = start.head if start else list(islice(lines, HEADER_SEARCH))
-    if not any(line.strip() for line in head):
-        return
+    head = start.head if start else list(islice(lines, SAMPLE_ROWS))
     body = lines if start else chain(head, lines)
-    if is_table(head, columns, where):
+    if is_table(head, columns):
         yield from delimited_records(body, columns, where, True, start)
         return
     role = next(role for role, wanted in columns.items() if wanted.required)
@@ -61,92 +92,47 @@ def text_records(
             yield Record(number, {role: line.rstrip("\r\n")})
 
 
-def is_table(head: list[str], columns: Columns, where: str) -> bool:
+def is_table(lines: list[str], columns: Columns) -> bool:
     """Of a plain text file that starts with these lines."""
     needed = sum(wanted.required for wanted in columns.values())
-    named = any(wanted.given for wanted in columns.values())
-    return needed != 1 or named or _has_header(head, columns, where)
-
-
-def _has_header(head: list[str], columns: Columns, where: str) -> bool:
-    end, delimiter, header = _find_header(head, columns, where, "\t,;")
-    above = sum(bool(line.strip()) for line in head[: end - 1])
-    short = all(len(name) <= _LONGEST_NAME for name in header)
-    # A comment may be the one word "text", or hold it between commas.
-    sure = not above and (len(header) == 1 or ", " not in head[end - 1])
-    tabbed = delimiter == "\t" and len(header) > 1
-    return tabbed or (fits(columns, header, where) and short and sure)
-
-
-def _find_header(
-    head: list[str], columns: Columns, where: str, delimiters: str
-) -> tuple[int, str, list[str]]:
-    """The lines up to the header's end, the delimiter and the header. Title rows may precede it."""
-    csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL))
-
-    def reading(start: int, delimiter: str) -> tuple[int, str, list[str]]:
-        reader = csv.reader(head[start:], delimiter=delimiter, skipinitialspace=True)
-        try:
-            header = [name.strip() for name in next(reader)]
-        except csv.Error:
-            header = []
-        return start + reader.line_num, delimiter, header
-
-    lines = [
-        sorted((reading(start, each) for each in delimiters), key=lambda option: -len(option[2]))
-        for start, line in enumerate(head)
-        if line.strip()
-    ]
-    if found := find_header(([option[2] for option in own] for own in lines), columns, where):
-        return lines[found[0]][found[1]]
-    return next((own[0] for own in lines if sum(map(bool, own[0][2])) > 1), lines[0][0])
-
-
-def _rows(
-    lines: Iterator[str], delimiter: str, width: int, number: int, spaced: bool
-) -> Iterator[tuple[int, list[str] | None, str]]:
-    """Rows with their first line's number. After a broken one, reading goes on at its next line."""
-    again: deque[str] = deque()
-    used: list[str] = []
-
-    def feed() -> Iterator[str]:
-        while (line := again.popleft() if again else next(lines, None)) is not None:
-            used.append(line)
-            yield line
-
-    def new_reader() -> Iterator[list[str]]:
-        return csv.reader(feed(), delimiter=delimiter, strict=True, skipinitialspace=spaced)
-
-    reader = new_reader()
-    while True:
-        try:
-            cells: list[str] | None = next(reader)
-        except StopIteration:
-            return
-        except csv.Error:
-            cells = None
-        if cells is None or _joins_rows(used, delimiter, width):
-            again.extendleft(reversed(used[1:]))
-            del used[1:]
-            cells, reader = _unquoted(used[0], delimiter), new_reader()
-        yield number, cells, "".join(used).rstrip("\r\n")
-        number += len(used)
-        used.clear()
-
-
-def _joins_rows(lines: list[str], delimiter: str, width: int) -> bool:
-    """Whether a stray quote, closed by another, has made one cell of lines that are whole rows."""
-    if len(lines) < 2 or width < 2:
+    if needed != 1 or any(wanted.given for wanted in columns.values()):
+        return True
+    if not (head := _best_head(lines, columns, "\t,;")):
         return False
-    if delimiter == "\t":
-        return width > 2 and all(line.count("\t") == width - 1 for line in lines)
-    # In running text a space follows each comma.
-    bare = (line.count(delimiter) - line.count(f"{delimiter} ") for line in lines)
-    return len(lines) * (width - 1) >= 6 and all(count == width - 1 for count in bare)
+    if (at := named_row(head.grid, columns)) is None:
+        return head.delimiter == "\t" and head.width > 1
+    header = head.grid[at]
+    # A comment may be the one word "text", or hold it between commas.
+    sure = at == 0 and (len(header) == 1 or ", " not in head.rows[0].raw)
+    tabbed = head.delimiter == "\t" and len(header) > 1
+    return tabbed or (sure and all(len(name) <= _LONGEST_NAME for name in header))
 
 
-def _unquoted(line: str, delimiter: str) -> list[str] | None:
-    """The cells of a line from a writer that does no quoting, where quotes are plain text."""
-    cells = line.rstrip("\r\n").split(delimiter)
-    plain = delimiter == "\t" or all(cell.count('"') % 2 == 0 for cell in cells)
-    return cells if plain and len(line) <= MAX_CELL else None
+def _best_head(lines: list[str], columns: Columns, delimiters: str) -> _Head | None:
+    """By the delimiter that gives the needed columns soonest, or else the widest table."""
+    if not any(map(str.strip, lines)):
+        return None
+    used = [each for each in delimiters if any(each in line for line in lines)] or [delimiters[0]]
+    if not (heads := [head for each in used if (head := _Head.of(lines, each)).rows]):
+        return None
+    widest = max(heads, key=lambda head: head.width)
+    named = [
+        (head.rows[at].line, -len(head.grid[at]), order)
+        for order, head in enumerate(heads)
+        if (at := named_row(head.grid, columns)) is not None
+        # With another delimiter than the table's, its title would pass for a header.
+        and (len(head.grid[at]) > 1 or head is widest or widest.width == 1)
+    ]
+    if named:
+        return heads[min(named)[2]]
+    # A lone question may hold a comma, and then nothing divides the lines.
+    is_divided = widest.width > 1 or len(widest.grid[0]) == 1
+    return widest if is_divided else _undivided(lines, heads)
+
+
+def _undivided(lines: list[str], heads: list[_Head]) -> _Head:
+    """A header that is spaced out still has as many cells as the rows below it."""
+    even = (
+        head for head in heads if len({len(row) for row in head.grid}) == 1 < len(head.rows) - 1
+    )
+    return next(even, None) or _Head.of(lines, "\0")

@@ -2,7 +2,7 @@
 
 Spark reads a file in blocks of whole lines. A piece is a run of blocks whose first line is sure to
 start a row. In a table, a line may instead lie within a quoted cell. The next lone quote tells: if
-text follows it, it cannot close that cell, so the parser would give the cell up and start afresh.
+it opens a cell, the parser would give the earlier cell up and start afresh.
 """
 
 from collections import defaultdict
@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from kpa_spark.inputs.columns import HEADER_SEARCH
+from kpa_spark.inputs.columns import HEADER_SEARCH, SAMPLE_ROWS
 from kpa_spark.inputs.formats.records import CELLS, LINES, Start
 
 # A smaller file is parsed sooner than it is surveyed.
@@ -38,10 +38,11 @@ def find_pieces(
     """
     text = F.col("bytes").cast("string")
     lone = F.replace(text, F.lit('""'))
-    opens = lone.rlike(r'\A[^"]*"[^,;\t\r]')
+    escapes = text.contains('\\"')
+    opens = lone.rlike(r'\A(?:[^"]*[,;\t])?"[^,;\t\r]') & ~escapes
     surveyed = lines.groupBy("file", "block").agg(
         F.sum(1 + F.regexp_count(text, F.lit(r"\r(?!\z)"))).alias("lines"),
-        F.min_by(opens, F.when(lone.contains('"'), F.col("order"))).alias("opens"),
+        F.min_by(opens, F.when(lone.contains('"') | escapes, F.col("order"))).alias("opens"),
         F.min("order").alias("order"),
     )
     blocks = sorted(surveyed.collect())
@@ -61,11 +62,9 @@ def find_pieces(
 
 
 def _heads(lines: DataFrame, firsts: list[Any]) -> dict[str, list[bytes]]:
-    ends = F.create_map(
-        *(F.lit(v) for own in firsts for v in (own.file, own.order + HEADER_SEARCH))
-    )
+    ends = F.create_map(*(F.lit(v) for own in firsts for v in (own.file, own.order + SAMPLE_ROWS)))
     rows = lines.where((F.col("block") == 0) & (F.col("order") < ends[F.col("file")]))
     heads = defaultdict(list)
     for row in sorted(rows.collect()):
-        heads[row.file].append(bytes(row.bytes))
+        heads[row.file].append(bytes(row.bytes) + b"\n")
     return heads

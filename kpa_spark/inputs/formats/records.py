@@ -1,26 +1,20 @@
-"""What the parsers of all formats share: records with their line numbers, and decoding."""
+"""What the parsers of all formats share: records with their line numbers, and lines of text."""
 
 import codecs
+import json
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from kpa_spark.errors import InputError
+from kpa_spark.inputs.formats.foreign import refuse_foreign
 
 _LINE = re.compile(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+")
-_OTHER_FILES = {
-    b"PK\x03\x04": "a workbook or an archive; if a workbook, give it the ending .xlsx",
-    b"\xd0\xcf\x11\xe0": "an old Office file; save it as .xlsx or .csv",
-    b"\x1f\x8b": "compressed; add .gz to its name",
-    b"%PDF-": "a PDF; export its text as .csv or .txt",
-    codecs.BOM_UTF32_LE: "UTF-32; save it as UTF-8",
-    codecs.BOM_UTF32_BE: "UTF-32; save it as UTF-8",
-}
-
-
 # Of a file's rows, each is one line, or may have quoted line breaks.
 LINES, CELLS = "lines", "cells"
+# A line is held whole, and so is a JSON document.
+MAX_DOCUMENT = 500_000_000
 
 
 class Start(NamedTuple):
@@ -37,43 +31,51 @@ class Record(NamedTuple):
     raw: str | None = None
 
 
-def decode(chunks: Iterable[bytes], where: str = "The file") -> Iterator[str]:
-    """Lines with their ends, from a file's bytes split at line feeds."""
+def decode(
+    chunks: Iterable[bytes], where: str = "The file", encoding: str | None = None
+) -> Iterator[str]:
+    """Lines with their ends, from a file's bytes in chunks of any size."""
     stream = iter(chunks)
-    first = next(stream, b"")
-    for start, kind in _OTHER_FILES.items():
-        if first.startswith(start):
-            raise InputError(f"{where} is {kind}.")
-    if encoding := utf_16(first):
-        yield from _LINE.findall(b"\n".join([first, *stream]).decode(encoding, errors=_LAST_BYTE))
-        return
-    for chunk in chain([first.removeprefix(codecs.BOM_UTF8)], stream):
-        yield from _LINE.findall(chunk.decode("utf-8", errors=_WINDOWS) + "\n")
+    opening = b"".join(islice(stream, 2))
+    refuse_foreign(opening, where)
+    decoder = codecs.getincrementaldecoder(encoding or json.detect_encoding(opening))
+    texts = map(decoder("strict" if encoding else _WINDOWS).decode, chain([opening], stream))
+    held, size, number = list[str](), 0, 1
+    try:
+        for text in chain([next(texts).removeprefix("\ufeff")], texts):
+            for part in _LINE.findall(text):
+                if held and held[-1][-1] in "\r\n" and (held[-1][-1], part) != ("\r", "\n"):
+                    yield "".join(held)
+                    held, size, number = [], 0, number + 1
+                held.append(part)
+                if (size := size + len(part)) > MAX_DOCUMENT:
+                    raise too_large(where)
+    except UnicodeError as error:
+        before = error.object[: error.start] if isinstance(error, UnicodeDecodeError) else b""
+        number += "".join(held).count("\n") + before.count(b"\n")
+        raise InputError(
+            f"{where}, line {number}, is not {encoding}. Correct --encoding."
+        ) from None
+    if held:
+        yield "".join(held)
+
+
+def too_large(where: str) -> InputError:
+    return InputError(
+        f"{where} is one JSON document, or one line, of over {MAX_DOCUMENT:,} characters. Save it "
+        "as JSON Lines, with one object on each line."
+    )
 
 
 def storable(text: str) -> str:
     """JSON and workbooks can spell half a surrogate pair, which is no character."""
-    return re.sub(r"[\ud800-\udfff]", "\ufffd", text)
-
-
-def utf_16(first: bytes) -> str | None:
-    """Told by its mark, or by the zero bytes of a header in Latin script."""
-    if first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if re.match(rb"(?:[^\0]\0){2}", first):
-        return "utf-16-le"
-    return "utf-16-be" if re.match(rb"(?:\0[^\0]){2}", first) else None
+    return text if text.isascii() else re.sub(r"[\ud800-\udfff]", "\ufffd", text)
 
 
 def _as_windows(error: Any) -> tuple[str, int]:
     return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
 
 
-def _without_last_byte(error: Any) -> tuple[str, int]:
-    # Splitting at line feeds takes the last byte of a big-endian file's final line end.
-    return ("" if error.end == len(error.object) else "\ufffd"), error.end
-
-
-_WINDOWS, _LAST_BYTE = "kpa-windows", "kpa-last-byte"
+# Exports that were joined or edited mix Windows-1252 into UTF-8, and no one codec reads those.
+_WINDOWS = "kpa-windows"
 codecs.register_error(_WINDOWS, _as_windows)
-codecs.register_error(_LAST_BYTE, _without_last_byte)

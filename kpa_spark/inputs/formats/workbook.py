@@ -5,15 +5,20 @@ import io
 import re
 import warnings
 import zipfile
+from collections import defaultdict
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from kpa_spark.errors import InputError
-from kpa_spark.inputs.columns import HEADER_SEARCH, Columns, find_header, locate_all
+from kpa_spark.errors import ColumnError, InputError
+from kpa_spark.inputs.columns import SAMPLE_ROWS, Columns
+from kpa_spark.inputs.formats.foreign import refuse_foreign
+from kpa_spark.inputs.formats.header import named_row, read_header
 from kpa_spark.inputs.formats.records import Record, storable
+from kpa_spark.inputs.layout import Layout
 
 MAX_UNPACKED = 1_000_000_000
+_MERGED = re.compile(rb'<(?:\w+:)?mergeCell ref="([A-Z]+\d+:[A-Z]+\d+)"')
 
 
 def workbook_records(
@@ -21,9 +26,11 @@ def workbook_records(
 ) -> Iterator[Record]:
     try:
         yield from _records(_open(content, where), columns, where, sheet)
-    except InputError:
+    except (InputError, MemoryError):
         raise
     except Exception as error:  # A damaged file fails anywhere in the zip and XML parsers.
+        if not content.startswith(b"PK"):
+            refuse_foreign(content, where)
         raise InputError(
             f"{where} is no workbook that can be read ({type(error).__name__}). Save it again as "
             ".xlsx, without a password."
@@ -50,30 +57,59 @@ def _records(book: Any, columns: Columns, where: str, name: str | None) -> Itera
     ]
     if not sheets:
         raise InputError(f"{where} has no sheet {name!r}. Name one of: {book.sheetnames}.")
-    heads = {sheet: list(islice(_rows(sheet), HEADER_SEARCH)) for sheet in sheets}
-    places = {s: find_header(([row[1]] for row in heads[s]), columns, where) for s in sheets}
-    found = {sheet: heads[sheet][place[0]] for sheet, place in places.items() if place}
+    heads = {s: head for s in sheets if (head := [r[1] for r in islice(_rows(s), SAMPLE_ROWS)])}
+    named = [sheet for sheet, head in heads.items() if named_row(head, columns) is not None]
+    found, errors = {}, []
+    tried = named or sorted(heads, key=lambda sheet: -len(heads[sheet]))
+    for sheet in tried:
+        try:
+            found[sheet] = read_header(heads[sheet], columns, where)
+        except ColumnError as error:
+            errors.append(error)
     if len(found) > 1:
         titles = [sheet.title for sheet in found]
         raise InputError(
             f"{where} has several sheets that fit: {', '.join(map(repr, titles))}. Add the sheet "
             f"to the file's name, as in '{where}#{titles[0]}'."
         )
-    if not found:
-        for head in filter(None, heads.values()):
-            widest = max(head, key=lambda row: sum(map(bool, row[1])))
-            locate_all(columns, widest[1], where)
-        return
-    [(sheet, (header_line, header, _))] = found.items()
-    positions = locate_all(columns, header, where)
-    for line, cells, faulty in _rows(sheet):
-        if line <= header_line:
-            continue
-        if failed := [at for at in positions.values() if at in faulty]:
+    # A sheet of notes must not stand in for a longer one that is in doubt.
+    if errors and not (found if named else tried[0] in found):
+        raise errors[0]
+    for sheet, (layout, below) in found.items():
+        yield from _sheet_records(sheet, layout, below, columns)
+
+
+def _sheet_records(sheet: Any, layout: Layout, below: int, columns: Columns) -> Iterator[Record]:
+    """A merged cell holds for each of its rows. A text or an id belongs to the first alone."""
+    own = {
+        at
+        for role, at in layout.positions.items()
+        if role == "id" or (role in columns and columns[role].required)
+    }
+    merges, shared = _merges(sheet), dict[int, tuple[int, str]]()
+    for line, cells, faulty in islice(_rows(sheet), below, None):
+        cells += [""] * (len(layout.header) - len(cells))
+        for at, last in merges.get(line, []):
+            if at not in own and at < len(cells):
+                shared[at] = last, cells[at]
+        for at, (last, value) in shared.items():
+            cells[at] = value if line <= last else cells[at]
+        if failed := [at for at in layout.positions.values() if at in faulty]:
             yield Record(line, {}, f"the spreadsheet error {cells[failed[0]]}", "\t".join(cells))
         else:
-            cells += [""] * (len(header) - len(cells))
-            yield Record(line, {role: cells[at] for role, at in positions.items()})
+            yield Record(line, layout.values(cells))
+
+
+def _merges(sheet: Any) -> dict[int, list[tuple[int, int]]]:
+    """By first row, each merged range's column and last row. openpyxl's fast mode has none."""
+    from openpyxl.utils import range_boundaries
+
+    found = defaultdict(list)
+    with sheet._get_source() as source:
+        for cells in _MERGED.findall(source.read()):
+            column, first, _, last = range_boundaries(cells.decode())
+            found[first].append((column - 1, last))
+    return found
 
 
 def _rows(sheet: Any) -> Iterator[tuple[int, list[str], set[int]]]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from kpa_spark.errors import InputError
+from kpa_spark.errors import GPU_FIX, InputError
 
 
 @dataclass(frozen=True)
@@ -41,14 +41,18 @@ def choose_device(gpu: str | None = None, precision: str = "auto") -> Device:
     if precision == "int8":
         raise InputError("--precision int8 is for CPUs. Drop it, or pass --device cpu.")
     if not torch.cuda.is_available():
-        raise InputError(
-            "A GPU was asked for, but torch finds no CUDA device. Install the NVIDIA driver and "
-            "a CUDA build of torch, or pass --device cpu."
-        )
+        raise InputError(f"A GPU was asked for, but torch finds no CUDA device. {GPU_FIX}")
     # cuDNN's attention builds a graph for each new shape, and nearly every batch has one.
     torch.backends.cuda.enable_cudnn_sdp(False)
     index = cuda_index(gpu, os.environ.get("CUDA_VISIBLE_DEVICES"))
     return Device(f"cuda:{index}", torch.float32 if precision == "full" else torch.float16)
+
+
+def has_unusable_gpu() -> bool:
+    """torch counts GPUs by asking the driver, so it sees them even where that is too old."""
+    is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    is_present = torch.cuda.device_count() or any(Path("/dev").glob("nvidia[0-9]*"))
+    return bool(is_present) and not is_hidden and not torch.cuda.is_available()
 
 
 def cuda_index(address: str, visible: str | None) -> int:

@@ -7,7 +7,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from kpa_spark.errors import InputError
+from kpa_spark.errors import GO_ON, InputError, ServerError
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,11 @@ def fetch_base(name: str) -> Path:
         folder = _download(name)
     except Exception as error:  # The hub's client raises its HTTP library's errors too.
         reason = str(error).strip().partition("\n")[0]
+        if not _will_last(error):
+            raise ServerError(
+                f"Cannot download the base model {name!r}: {reason} `kpa models --help` is for "
+                f"machines without huggingface.co. On others, wait, then {GO_ON}"
+            ) from error
         raise InputError(
             f"Cannot load the base model {name!r}: {reason} Check the name and that "
             "huggingface.co can be reached, or see `kpa models --help` for machines without it."
@@ -115,6 +120,18 @@ def _download(name: str) -> Path:
         )
     finally:
         theirs.handlers = handlers
+
+
+def _will_last(error: BaseException) -> bool:
+    """Whether the name is wrong, the hub refuses it, or downloads are switched off."""
+    from huggingface_hub import constants
+    from huggingface_hub.errors import HFValidationError
+
+    if constants.HF_HUB_OFFLINE or isinstance(error, HFValidationError | PermissionError):
+        return True
+    if status := getattr(getattr(error, "response", None), "status_code", None):
+        return status < 500 and status not in (408, 429)
+    return error.__cause__ is not None and _will_last(error.__cause__)
 
 
 def _in_bundle(name: str, bundle: Path) -> Path:

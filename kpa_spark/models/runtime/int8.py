@@ -8,6 +8,8 @@ from collections.abc import Callable
 import torch
 from torch.nn.functional import linear
 
+from kpa_spark.errors import is_out_of_memory
+
 # Without VNNI, the sum of two products must fit 16 bits. So every CPU gives the same integers.
 _LARGEST_WEIGHT = 63
 _ZERO = 128
@@ -42,6 +44,8 @@ def quantise(
     try:
         exact, rounded = probe(), probe()
     except (AttributeError, RuntimeError) as error:  # This build of torch has no such kernels.
+        if is_out_of_memory(error):
+            raise
         raise NoInt8Error from error
     if not is_close(exact, rounded):
         raise NoInt8Error

@@ -31,6 +31,7 @@ _LIST_MARK = re.compile(
     """,
     re.MULTILINE | re.VERBOSE,
 )
+_ADDRESS = re.compile(r"(?<![\w.-])[\w.-]+@\x00*[\w-]+(?:\.[\w-]+)+")
 _LINE_END = re.compile(r"[\r\n]+")
 _EDGE = f" \t\r\n\xa0{GAP},;:-\u2013\u2014"
 
@@ -73,7 +74,11 @@ def whole(text: str) -> list[Sentence]:
 
 
 def _full_stops(masked: str) -> Iterator[int]:
+    addresses = _ADDRESS.finditer(masked) if "@" in masked else ()
+    within = {at for address in addresses for at in range(*address.span())}
     for found in _END.finditer(masked):
+        if found.start() in within:
+            continue
         if found[0] == ".":
             before = re.search(r"[\w.]*$", masked[max(0, found.start() - 12) : found.start()])
             word = before[0].lower() if before else ""

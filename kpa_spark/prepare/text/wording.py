@@ -44,7 +44,7 @@ def stretches(sentence: str) -> list[str]:
 
 
 def trimmed(text: str) -> str:
-    return re.sub(r"^[^\w$£€]+|[^\w%?]+$", "", text)
+    return re.sub(r"^[^\w$£€]+|(?<![^\w%?])[^\w%?]+$", "", text)
 
 
 def as_wording(text: str) -> str | None:
