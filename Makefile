@@ -77,6 +77,8 @@ bench: setup
 		--grow $(KPA_DATA)/argq/arg_quality_rank.csv
 	$(BIN)/python benchmarks/budget.py $(KPA_DATA)/argkp2021
 	$(BIN)/python benchmarks/whole.py $(KPA_DATA)/austin/sample_2016.csv
+	$(BIN)/python benchmarks/release.py $(KPA_DATA)
+	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/scale.py $(KPA_DATA)/argq/arg_quality_rank.csv
 
 pack: setup

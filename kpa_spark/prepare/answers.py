@@ -2,15 +2,19 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from kpa_spark.models.form import LONGEST_NON_ANSWER
+from kpa_spark.models.form import LONGEST_NON_ANSWER, form_model
 from kpa_spark.prepare.text.language import other_language
 from kpa_spark.prepare.text.markup import mask
 from kpa_spark.prepare.text.splitting import Sentence, has_words, split, whole
+from kpa_spark.prepare.text.tokens import stems
 
+# No non-answer that the form model has learnt from has more stems that all the others lack.
+_MOST_NEW_STEMS = 3
 # Gives the form model's logit that each text is a non-answer.
 Asker = Callable[[list[str]], np.ndarray]
 
@@ -36,7 +40,7 @@ def read_answers(
     short = [
         at
         for at, said in enumerate(contents)
-        if has_words(said) and len(said.split()) <= LONGEST_NON_ANSWER and not languages[at]
+        if has_words(said) and not languages[at] and _is_worth_asking(said)
     ]
     if ask and short:
         for at, logit in zip(short, ask([contents[at] for at in short]), strict=True):
@@ -45,6 +49,17 @@ def read_answers(
         Answer([] if is_blank else sentences, language, is_blank)
         for sentences, language, is_blank in zip(found, languages, blank, strict=True)
     ]
+
+
+def _is_worth_asking(text: str) -> bool:
+    """To ask costs as much as to encode the text."""
+    is_short = len(text.split()) <= LONGEST_NON_ANSWER
+    return is_short and len(stems(text) - _non_answer_stems()) <= _MOST_NEW_STEMS
+
+
+@cache
+def _non_answer_stems() -> frozenset[str]:
+    return frozenset(form_model().spec["non_answer_stems"].split())
 
 
 def _is_blank(text: str) -> bool:

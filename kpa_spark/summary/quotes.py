@@ -11,6 +11,7 @@ from pyspark.sql import functions as F
 from kpa_spark.models.form import form_model
 from kpa_spark.prepare.text.tokens import STOP_WORDS, words
 from kpa_spark.schema import POINT, SUMMARY
+from kpa_spark.spark.partitions import spread
 
 # Gives the form model's logit that each text is whole and clear without its context.
 Forms = Callable[[list[str]], np.ndarray]
@@ -43,7 +44,8 @@ def with_quotes(points: DataFrame, matches: DataFrame, wanted: int, forms: Forms
     pooled = matches.withColumn("place", place).where(F.col("place") <= wanted * _POOL_PER_QUOTE)
     pool = F.sort_array(F.collect_list(F.struct("place", "arg_id", "sentence", "score")))
     table = points.join(pooled.groupBy(*POINT).agg(pool.alias("pool")), POINT, "left")
-    return table.withColumn("quotes", choose("pool", "key_point"))
+    # The form model reads every pool, which Spark would leave to one task.
+    return spread(table, 0, *POINT).withColumn("quotes", choose("pool", "key_point"))
 
 
 def varied(

@@ -45,7 +45,8 @@ def train_form(pairs: pd.DataFrame, encoder: ModelFolder, training: Training) ->
     )
     with training.precision():
         namer = fit_namer(held_out, namers, encoder_matcher(encoder), loaded)
-    training.finish(scorer.model, worth=namer.worth)
+    known = " ".join(sorted(stems("\n".join(written.lines("non_answers")))))
+    training.finish(scorer.model, worth=namer.worth, non_answer_stems=known)
 
 
 def _non_answers(texts: pd.DataFrame, points: list[str], rng: random.Random) -> list[Example]:

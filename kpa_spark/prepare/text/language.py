@@ -17,7 +17,7 @@ _LEAST_ODDS = 50
 def other_language(text: str) -> str | None:
     """The ISO 639 code of the text's language, where that is clearly not English."""
     found = words(text[:2000])
-    letters = re.findall(r"[^\W\d_]", text[:2000])
+    letters = [] if text.isascii() else re.findall(r"[^\W\d_]", text[:2000])
     latin = sum(letter < "\u0250" or "\u1e00" <= letter < "\u1f00" for letter in letters)
     if 2 * latin >= len(letters):
         english = sum(word in _ENGLISH for word in found)

@@ -37,6 +37,8 @@ def split_run_on(sentence: str, whole: bool = False) -> Iterator[Span]:
 
 def _items(sentence: str) -> list[Span]:
     """The parts of a bare list, such as "traffic, taxes and the cost of housing"."""
+    if "," not in sentence or "(" in sentence:
+        return []
     joints = list(_ITEM_JOINT.finditer(sentence))
     edges = [0, *(edge for joint in joints for edge in joint.span()), len(sentence)]
     spans = list(zip(edges[::2], edges[1::2], strict=True))
@@ -45,7 +47,7 @@ def _items(sentence: str) -> list[Span]:
         0 < len(item) <= _MAX_ITEM_WORDS and not _is_clause(item) and item[0] not in _DEPENDENT
         for item in items
     )
-    return spans if bare and "," in sentence and "(" not in sentence and len(items) >= 3 else []
+    return spans if bare and len(items) >= 3 else []
 
 
 def _clauses(sentence: str) -> list[Span]:
@@ -80,7 +82,8 @@ def _is_clause(part: list[str]) -> bool:
 
 def _bounded(sentence: str, start: int, end: int) -> Iterator[Span]:
     """Pieces of at most MAX_WORDS, so that no model cuts text off."""
-    found = list(re.compile(r"\S{1,40}").finditer(sentence, start, end))
+    is_long = end - start > 2 * MAX_WORDS
+    found = list(re.compile(r"\S{1,40}").finditer(sentence, start, end)) if is_long else []
     first = 0
     while len(found) - first > MAX_WORDS:
         room = range(first + MAX_WORDS // 3, min(first + MAX_WORDS, len(found) - 5) + 1)
