@@ -29,7 +29,7 @@ test-nightly: notebooks
 	$(BIN)/pytest -m nightly
 
 # These start Sparks of their own.
-OUTSIDE := tests/spark tests/runs/test_faults.py tests/runs/test_s3.py
+OUTSIDE := tests/spark tests/runs/test_faults.py tests/runs/test_passing_faults.py tests/runs/test_s3.py
 
 # As a prerequisite, SeaweedFS would send this target to the back of the queue.
 test-outside: setup

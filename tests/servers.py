@@ -3,7 +3,9 @@
 import contextlib
 import socket
 import subprocess
+import threading
 import time
+from http.server import ThreadingHTTPServer
 
 import psutil
 
@@ -38,3 +40,15 @@ def wait_for(text, log, process):
         assert process.poll() is None, log.read_text()[-3000:]
         assert time.monotonic() < deadline, log.read_text()[-3000:]
         time.sleep(0.1)
+
+
+@contextlib.contextmanager
+def serving(handler):
+    """Gives the address at which a thread answers with this class of `http.server`'s."""
+    quiet = type("Quiet", (handler,), {"log_message": lambda *_: None})
+    with ThreadingHTTPServer(("127.0.0.1", 0), quiet) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}"
+        finally:
+            server.shutdown()

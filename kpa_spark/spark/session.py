@@ -28,7 +28,8 @@ log = logging.getLogger(__name__)
 _MOST_LOCAL_TASKS = 2
 # `make setup` writes this. The JVM ignores an archive of another Java's or another Spark's classes.
 CLASS_ARCHIVE = Path(sys.prefix, "spark-classes.jsa")
-_LARGE_INPUT = 10_000_000
+# At this size, both ways of running the JVM took as long.
+_LARGE_INPUT = 30_000_000
 _QUIET = {"spark.log.level": "ERROR", "spark.ui.showConsoleProgress": "false"}
 
 

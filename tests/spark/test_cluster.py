@@ -131,6 +131,17 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
     assert ours["counts"]["pairs_scored"] == theirs["counts"]["pairs_scored"]
 
 
+def test_an_out_that_executors_do_not_share_is_refused_at_once(cluster, phones, tmp_path):
+    # This path is another folder in each process.
+    job = [ROOT / "jobs/summarize.py", phones, "--out", "/proc/self/cwd/out"]
+    command = [*submit(cluster[0], "cpu", archives=""), *job]
+    with running(command, tmp_path / "log", env=ENVIRONMENT, cwd=tmp_path) as driver:
+        assert driver.wait(900) == 2
+    log = (tmp_path / "log").read_text()
+    assert "all executors share" in log
+    assert "] read" not in log
+
+
 def test_each_task_gets_the_gpu_that_its_worker_found(cluster, tmp_path):
     (tmp_path / "job.py").write_text(GPU_JOB)
     done = run(*submit(cluster[0], "gpu", archives=""), tmp_path / "job.py", cwd=ROOT)

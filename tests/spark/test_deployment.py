@@ -71,3 +71,9 @@ def test_without_java_the_command_says_how_to_get_it(phones, tmp_path):
         pytest.skip("this environment has a Java of its own")
     assert done.returncode == 2
     assert "apt-get install openjdk" in done.stderr
+
+
+def test_a_platform_s_own_pyspark_is_not_replaced():
+    listed = run(BIN / "python", ROOT / "scripts/requirements.py", cwd=ROOT).stdout
+    assert "torch" in listed
+    assert "spark" not in listed

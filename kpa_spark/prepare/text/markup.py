@@ -11,8 +11,8 @@ _INLINE_TAGS = "a|b|i|u|s|em|strong|span|font|img|sup|sub|small|code|mark|center
 
 _BREAKS = re.compile(
     rf"""
-      <(script|style|head)\b[^<>]{{0,500}}>(?s:.{{0,20000}}?)</\1\s*>
-    | <!--(?s:.{{0,5000}}?)-->
+      <(script|style|head)\b[^<>]{{0,500}}>(?s:(?!<\1\b).){{0,20000}}?</\1\s*>
+    | <!--(?s:(?!<!--).){{0,5000}}?-->
     | </?(?:{_BLOCK_TAGS})\b[^<>]{{0,500}}>
     | \[quote\b[^\]]{{0,100}}\](?s:.{{0,5000}}?)\[/quote\]
     | (?<=\n)-{{2,9}}\ ?Original\ Message\ ?-{{0,9}}\r?\n(?s:.*)      # a mail program's copy
