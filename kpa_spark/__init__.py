@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from kpa_spark.errors import InputError
 
 if TYPE_CHECKING:
-    from kpa_spark.api import load, match, score_warrants, summarize
+    from kpa_spark.api import compare, load, match, score_warrants, summarize
     from kpa_spark.result import Result, WarrantResult
     from kpa_spark.transformer import KeyPointMatcher
 
@@ -16,6 +16,7 @@ __all__ = [
     "KeyPointMatcher",
     "Result",
     "WarrantResult",
+    "compare",
     "load",
     "match",
     "score_warrants",

@@ -14,7 +14,7 @@ from typing import Any
 
 from pyspark.sql import DataFrame, SparkSession
 
-from kpa_spark.config import Settings, load_settings
+from kpa_spark.config import Settings, listed, load_settings
 from kpa_spark.errors import InputError, errors_from_executors
 from kpa_spark.inputs.given import Inputs
 from kpa_spark.inputs.reader import Frame, Table, is_frame
@@ -26,6 +26,7 @@ from kpa_spark.runs.masks import masked_messages
 from kpa_spark.runs.run import Run
 from kpa_spark.spark.files import Files
 from kpa_spark.spark.session import classic, lasting_session
+from kpa_spark.subsets import compare_run
 from kpa_spark.warrants.pipeline import run_warrants
 
 Location = str | os.PathLike[str]
@@ -147,6 +148,38 @@ def load(path: Location, spark: SparkSession | None = None) -> Result | WarrantR
         if result.manifest["command"] == "warrants"
         else result
     )
+
+
+def compare(
+    run: Result | Location,
+    by: str | list[str],
+    *,
+    min_subset: int | None = None,
+    out: Location | None = None,
+    overwrite: bool = False,
+) -> Result:
+    """Compare the subsets of a finished run. No model is loaded, and the run stays as it is.
+
+    Args:
+        run: A result, or its folder.
+        by: One or more columns of its input.
+        min_subset: A subset with fewer answers is hidden. By default, as in that run.
+
+    Returns:
+        A copy of the run, with a new `comparison` and new reports.
+
+    Example:
+        >>> kpa_spark.compare(result, ["Age", "District"]).comparison.show()
+    """
+    spark, path = lasting_session(), str(_path(run))
+    settings = load_settings(None, {"compare_by": by, "min_subset": min_subset})
+    if not (columns := listed(settings.output.compare_by)):
+        raise InputError("Name at least one column to compare by.")
+    if out and Files(spark).lies_in(os.fspath(out), path):
+        raise InputError("--out lies in the run, which is never altered. Name another.")
+    with _run_folder(spark, out, overwrite) as folder:
+        compare_run(spark, path, columns, min_subset, folder)
+    return Result(spark, folder.path)
 
 
 def execute(

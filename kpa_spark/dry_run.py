@@ -50,7 +50,7 @@ def plan_run(
     started, table = time.monotonic(), inputs.key_points or inputs.seeds
     points = read_key_points(spark, table, settings.input) if table else []
     read = read_arguments(spark, inputs.arguments, settings, skip).localCheckpoint()
-    read, count = settle_origins(read)
+    read, count, _ = settle_origins(read)
     rows, topics = check_arguments(read, settings, lists_topics=True)
     rows, backend = spread(rows, count, "arg_id"), text_backend(spark, settings.text.backend)
     rows = with_answers(rows, backend, settings.text).localCheckpoint()

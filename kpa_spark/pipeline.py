@@ -19,10 +19,11 @@ from kpa_spark.prepare.stance import stance_logits, with_stances
 from kpa_spark.report.files import add_reports
 from kpa_spark.runs.run import Run
 from kpa_spark.runs.store import Stored
+from kpa_spark.schema import POINT
 from kpa_spark.selection.llm.server import Server
 from kpa_spark.selection.sample import draw_sample
 from kpa_spark.selection.select import Selector, open_writer
-from kpa_spark.summary.counts import rank, supported
+from kpa_spark.summary.counts import rank, supported, with_weights
 from kpa_spark.summary.themes import theme_counts
 from kpa_spark.summary.write import OUTPUTS, Findings, write_findings
 from kpa_spark.warrants.attach import WarrantFinder
@@ -78,18 +79,28 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
         scored = score(pairs, points.table, sentences, logits, matcher, settings, worker, store)
     with run.stage("rank"):
         counted, scored = supported(points.table, scored, settings.selection.min_count)
-        summary = rank(counted, scored, arguments, settings.output, worker.asker(KEY_POINT))
+        weighted, forms = bool(settings.input.weight_column), worker.asker(KEY_POINT)
+        summary = rank(counted, scored, arguments, settings.output, forms, weighted)
     if finder:
         with run.stage("warrants"):
             summary, run.counts = finder.add_to(summary, sentences, worker, store)
             run.findings["warrant_scorer"] = describe_scorer(finder.scorer)
     with run.stage("write"):
-        run.findings["other_languages"] = split.languages
+        run.findings |= {"other_languages": split.languages, "rejected": split.reasons}
         run.counts = split.counts | changed | _work(encoded, points, pairs, scored) | run.counts
         campaigns, earlier = find_campaigns(arguments, text), previous.summary if previous else None
-        themes = theme_counts(points.table, scored.matches)
-        found = Findings(summary, arguments, scored, split.rejects, campaigns, earlier, themes)
-        run.counts |= write_findings(found, run.outputs, settings.output, not summarizes, store)
+        matches = with_weights(scored.matches, arguments) if weighted else scored.matches
+        themes, wordings = (
+            theme_counts(points.table, matches),
+            points.table.select(*POINT, "key_point"),
+        )
+        tables = summary, arguments, scored, split.rejects, campaigns, earlier, themes
+        alike = previous is not None and previous.is_weighted_like(weighted)
+        found = Findings(*tables, given.original, alike and weighted, wordings)
+        counts, run.findings["coded"] = write_findings(
+            found, run.outputs, settings, not summarizes, store
+        )
+        run.counts |= counts
         vectors = encoded.table.select("vector_id", "vector")
         run.folder.add_cache({"stance": sides, "encoder": vectors, "cross-encoder": scored.logits})
         add_reports(spark, run.folder, run.folder.new, run.manifest())

@@ -1,19 +1,24 @@
 """A finished run."""
 
 import os
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from pyspark.sql import DataFrame, SparkSession
 
-from kpa_spark.errors import errors_from_executors
+from kpa_spark.errors import InputError, errors_from_executors
 from kpa_spark.report.content import read_content
 from kpa_spark.report.page import notebook_view, scores_view
+from kpa_spark.report.plot import plot_points
 from kpa_spark.runs.folder import RunFolder
 from kpa_spark.runs.manifest import read_manifest
-from kpa_spark.runs.results import read_summary
+from kpa_spark.runs.results import TABLES, read_csv, read_summary
 from kpa_spark.runs.store import read_back
 from kpa_spark.schema import SUMMARY, ddl
 from kpa_spark.spark.files import Files, shown
+from kpa_spark.spark.tables import small_table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 
 class _RunTables:
@@ -84,6 +89,56 @@ class Result(_RunTables):
     def unmatched(self) -> DataFrame:
         """The arguments that match no key point, non-answers included."""
         return self._table("unmatched")
+
+    @property
+    def coverage(self) -> DataFrame:
+        """For each topic and stance: its arguments, its non-answers, and how many were matched."""
+        return self._csv("coverage")
+
+    @property
+    def themes(self) -> DataFrame:
+        """Each theme's count and share. An argument counts once in a theme."""
+        return self._csv("themes")
+
+    @property
+    def comparison(self) -> DataFrame:
+        """Each key point's share in each subset. It has no rows without `compare_by`."""
+        return self._csv("comparison")
+
+    @property
+    def changes(self) -> DataFrame:
+        """Each key point's share beside the previous run's. It has no rows without `previous`."""
+        return self._csv("changes")
+
+    @property
+    def campaigns(self) -> DataFrame:
+        """The texts that came in many near-identical copies."""
+        return self._csv("campaigns")
+
+    @property
+    def coded(self) -> DataFrame:
+        """The input's own rows and columns, as text, with the codes added."""
+        if "coded" not in self.manifest:
+            raise InputError(
+                f"An earlier release made {self.path}, without a coded table. Run it again."
+            )
+        return self._table("coded")
+
+    def plot(self, top: int = 10, topic: str | None = None) -> "Figure":
+        """A matplotlib figure of the `top` key points' shares, with their intervals.
+
+        It has a chart for each side of the `topic`, or else of the largest topics.
+
+        Example:
+            >>> result.plot(top=5).savefig("points.png")
+        """
+        return plot_points(
+            read_content(self._files, self._folder, self.manifest, False), top, topic
+        )
+
+    def _csv(self, name: str) -> DataFrame:
+        rows = [list(row.values()) for row in read_csv(self._files, self._folder, name)]
+        return small_table(self._spark, rows, ddl(TABLES[name]))
 
     def _repr_html_(self) -> str:
         return notebook_view(read_content(self._files, self._folder, self.manifest, False))

@@ -56,20 +56,31 @@ def _table(columns: str) -> dict[str, str]:
     return {name: kind or "string" for name, _, kind in named}
 
 
-# One for each input row. `stance` is null where none was given, and `reason` where it is usable.
-ROWS = _table("arg_id file line=long text topic stance given_stance subset reason")
+# Who wrote an argument. `weight` is null without weights, and `subsets` has a value for each column
+# that is compared.
+WRITER = _table("respondent_id weight=double subsets=array<string>")
+# One for each input row and text column. `stance` is null where none was given, and `reason` where
+# it is usable.
+ROWS = WRITER | _table("arg_id file line=long text topic stance given_stance reason")
+# What the coded table needs of the same rows. `row` sorts as the input does, `question` counts the
+# text columns, and with the first comes the whole input row as JSON, in `cells`.
+CELLS = _table("row question=int cells arg_id respondent_id reason")
 # What splitting adds to a row. `language` is null for English.
 ANSWER = _table(
     "sentences=array<struct<start:int,end:int,sentence:string>> language non_answer=boolean"
 )
 # The usable rows. Near-copies share a `text_id`, and the most typical of them has the highest
 # `typicality`. A stance of "" is no side.
-ARGUMENTS = ANSWER | _table(
-    "arg_id text topic stance stance_inferred=boolean text_id typicality=long subset file line=long"
+ARGUMENTS = (
+    ANSWER
+    | WRITER
+    | _table(
+        "arg_id text topic stance stance_inferred=boolean text_id typicality=long file line=long"
+    )
 )
 # One for each sentence of each argument. Equal sentences of a group share a `sentence_id`.
 SENTENCES = _table(
-    "arg_id topic stance subset text_id typicality=long start=int end=int sentence sentence_id"
+    "arg_id topic stance text_id typicality=long start=int end=int sentence sentence_id"
 )
 # The sentences that selection sees. `weight` counts the texts that hold one, `arg_id` names one of
 # those, and `fresh` says whether it has changed since the previous run.
@@ -95,7 +106,7 @@ STUDENTS = _table(
 )
 # An argument's best sentence for a key point. Those that reach the threshold are the matches.
 MATCHES = _table("arg_id key_point_id score=double sentence start=int end=int topic stance")
-SCORES = MATCHES | _table("subset text_id")
+SCORES = MATCHES | _table("text_id")
 # With a budget: each key point's count, and its interval.
 ESTIMATES = _table("topic stance key_point_id estimate=double low=double high=double")
 
@@ -103,27 +114,32 @@ ESTIMATES = _table("topic stance key_point_id estimate=double low=double high=do
 UNMATCHED = _table("arg_id text topic stance file line=long non_answer=boolean")
 KEPT_ARGUMENTS = _table(
     "arg_id text topic stance stance_inferred=boolean text_id subset file line=long "
-    "non_answer=boolean"
+    "non_answer=boolean respondent_id weight=double"
 )
 COVERAGE = _table(
     "topic stance arguments=long matched=long coverage=double distinct_texts=long "
-    "stances_inferred=long non_answers=long"
+    "stances_inferred=long non_answers=long weighted_answers=double effective_size=double"
 )
 SUMMARY = _table(
     "topic stance rank=long key_point_id key_point count=long share=double share_low=double "
     "share_high=double estimated=boolean distinct_count=long distinct_share=double parent_id "
     "subtree_count=long stance_inferred=boolean source_arg_id warrant warrant_score=double "
-    "warrant_arg_id warrant_scorer examples theme wording "
+    "warrant_arg_id warrant_scorer examples theme wording base=long "
+    "weighted_count=double weighted_share=double "
     "quotes=array<struct<arg_id:string,sentence:string,score:double>>"
 )
-THEMES = _table("topic stance theme count=long share=double")
+CODEBOOK = _table("key_point_id key_point topic stance theme parent_id examples")
+THEMES = _table("topic stance theme count=long share=double weighted_share=double")
 COMPARISON = _table(
     "topic stance key_point_id rank=long key_point subset arguments=long distinct_texts=long "
     "count=long distinct_count=long share=double share_low=double share_high=double "
-    "p_value=double q_value=double difference"
+    "p_value=double q_value=double difference column suppressed=boolean weighted_count=double "
+    "weighted_share=double effective_size=double"
 )
 CHANGES = _table(
     "topic stance key_point_id key_point change previous_count=long count=long "
-    "previous_share=double share=double"
+    "previous_share=double share=double difference=double difference_low=double "
+    "difference_high=double previous_base=long base=long previous_low=double previous_high=double "
+    "share_low=double share_high=double previous_wording"
 )
 CAMPAIGNS = _table("topic text_id count=long wordings=long arg_id text")

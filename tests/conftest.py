@@ -24,6 +24,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
+pytest_plugins = ["browsing"]
 STORED = Path(__file__).parent / "stored"
 BIN = Path(sys.executable).parent
 # In bf16 a vector depends a little on its batch, which can tip so many pairs at a threshold.

@@ -1,6 +1,7 @@
 import pytest
 from conftest import EXAMPLES
 
+from kpa_spark.cli import main
 from kpa_spark.config import Settings, load_settings
 from kpa_spark.errors import InputError
 
@@ -40,3 +41,21 @@ def test_an_unknown_keyword_is_an_error():
 
 def test_the_file_of_defaults_holds_the_defaults():
     assert load_settings(EXAMPLES.parent / "conf" / "defaults.toml") == Settings()
+
+
+def test_a_flag_that_is_given_twice_is_kept_twice_or_warned_of(capsys):
+    flags = [
+        "--seed",
+        "1",
+        "--seed",
+        "2",
+        "--quotes",
+        "1",
+        "--quotes",
+        "1",
+        "--redact",
+        "--no-redact",
+    ]
+    assert main(["summarize", "in.csv", *flags, "--text-column", "a", "--text-column", "b"]) == 2
+    warned = [line.split()[1] for line in capsys.readouterr().err.splitlines() if "twice" in line]
+    assert warned == ["--seed", "--redact"]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from kpa_spark import __version__
-from kpa_spark.cli import analyse, data, evaluate, models, report, train, warrants
+from kpa_spark.cli import analyse, compare, data, evaluate, models, report, train, warrants
 from kpa_spark.cli.progress import Progress
 from kpa_spark.errors import DiskFullError, InputError, ServerError, errors_from_executors
 
@@ -20,7 +20,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"kpa-spark {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (analyse, warrants, report, models, train, evaluate, data):
+    for module in (analyse, compare, warrants, report, models, train, evaluate, data):
         module.add_commands(commands)
     arguments = parser.parse_args(argv)
 
@@ -31,6 +31,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     log, progress = logging.getLogger("kpa_spark"), Progress(as_json)
     log.setLevel(logging.INFO)
     log.addHandler(progress)
+    for flag, value in getattr(arguments, "overruled", {}).items():
+        log.warning(f"{flag} was given twice with different values. The last is used: {value}")
     try:
         with errors_from_executors():
             arguments.run(arguments)

@@ -5,15 +5,37 @@ from collections.abc import Iterable
 from types import NoneType, UnionType
 from typing import Any, Literal, get_args, get_origin
 
-from kpa_spark.config import Settings, field_of, load_settings
+from kpa_spark.config import Settings, field_of, listed, load_settings
 
 _SETTING = "setting:"
+
+
+class _Once(argparse.Action):
+    """Keeps the last value, as argparse does, and notes in `overruled` that it lost another."""
+
+    def __call__(self, parser: Any, found: Any, value: Any, flag: str | None = None) -> None:
+        given = vars(found).setdefault("given", {})
+        if flag and given.setdefault(self.dest, value) != value:
+            vars(found).setdefault("overruled", {})[flag] = value
+        setattr(found, self.dest, value)
+
+
+class _Switch(argparse.BooleanOptionalAction):
+    def __call__(self, parser: Any, found: Any, value: Any, flag: str | None = None) -> None:
+        is_on = not str(flag).startswith("--no-")
+        _Once([], self.dest)(parser, found, is_on, self.option_strings[0])
+
+
+class _Repeated(argparse.Action):
+    def __call__(self, parser: Any, found: Any, value: Any, flag: str | None = None) -> None:
+        values = listed([*listed(getattr(found, self.dest)), value])
+        setattr(found, self.dest, values if len(values) > 1 else value)
 
 
 def add_command(
     commands: Any, name: str, summary: str, examples: str, usage: str | None = None
 ) -> argparse.ArgumentParser:
-    return commands.add_parser(
+    parser = commands.add_parser(
         name,
         help=summary,
         description=summary,
@@ -22,6 +44,8 @@ def add_command(
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+    parser.register("action", None, _Once)
+    return parser
 
 
 def add_run_flags(parser: argparse.ArgumentParser, needs_out: bool = True) -> None:
@@ -43,10 +67,12 @@ def add_setting(parser: Any, name: str, flag: str) -> None:
     field = field_of(name)
     kind: Any = field.annotation
     if get_origin(kind) is not Literal and (isinstance(kind, UnionType) or get_args(kind)):
-        [kind] = (option for option in get_args(kind) if option is not NoneType)
+        kind, *_ = (option for option in get_args(kind) if option is not NoneType)
     details: dict[str, Any] = {"type": kind, "metavar": "TEXT" if kind is str else "N"}
     if kind is bool:
-        details = {"action": argparse.BooleanOptionalAction}
+        details = {"action": _Switch}
+    elif list[str] in get_args(field.annotation):
+        details |= {"action": _Repeated}
     elif get_origin(kind) is Literal:
         details = {"choices": get_args(kind)}
     default = "" if field.default is None or kind is bool else f" (default: {field.default})"

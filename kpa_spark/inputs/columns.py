@@ -2,8 +2,9 @@
 
 import re
 import shlex
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain, count
 
 from kpa_spark.errors import ColumnError, InputError
 
@@ -35,9 +36,11 @@ class Name(str):
     """A column's name, with the others by which a flag can name it."""
 
     aliases: tuple[str, ...] = ()
+    # What the file's first header row has, where the name is another row's.
+    code = ""
 
-    def also(self, *aliases: str) -> "Name":
-        self.aliases = tuple(filter(None, aliases))
+    def also(self, *aliases: str, code: str = "") -> "Name":
+        self.aliases, self.code = tuple(filter(None, aliases)), code
         return self
 
 
@@ -107,6 +110,17 @@ def candidates(wanted: Wanted, header: Sequence[str]) -> list[int]:
         return first if first and not wanted.ties else every
     aliases = (map(plain, getattr(name, "aliases", ())) for name in header)
     return [at for at, own in enumerate(aliases) if names[0] in {*own, f"#{at + 1}"}]
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """No two alike in any case, and none empty, as a table's columns must be."""
+    taken: dict[str, str] = {}
+    for at, name in enumerate(names, 1):
+        own = name or f"#{at}"
+        tried = chain([own], (f"{own} ({number})" for number in count(2)))
+        own = next(each for each in tried if each.casefold() not in taken)
+        taken[own.casefold()] = own
+    return list(taken.values())
 
 
 def plain(name: str) -> str:

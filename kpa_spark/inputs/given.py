@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame, SparkSession
 from kpa_spark.config import Settings
 from kpa_spark.inputs.arguments import check_arguments, read_arguments
 from kpa_spark.inputs.key_points import assign, for_topics, read_key_points
-from kpa_spark.inputs.origins import settle_origins
+from kpa_spark.inputs.origins import Original, settle_origins
 from kpa_spark.inputs.previous import Previous
 from kpa_spark.inputs.reader import Table
 from kpa_spark.inputs.rows import store_rows
@@ -32,6 +32,7 @@ class Given(NamedTuple):
     # `ROWS`, and their number.
     rows: DataFrame
     size: int
+    original: Original
     # Only listed where another input has to be spelled as they are.
     topics: list[str]
     key_points: list[KeyPoint]
@@ -67,7 +68,7 @@ def read_inputs(
     skip = [out, *([previous.path] if previous else [])]
     read = read_arguments(spark, inputs.arguments, settings, skip)
     stored, _, fingerprint = store_rows(read, store)
-    rows, count = settle_origins(stored)
+    rows, count, original = settle_origins(stored)
     rows, topics = check_arguments(rows, settings, any(other is not None for other in inputs[1:]))
     points = for_topics(points, topics)
     digests: dict[str, Any] = {"fingerprint": fingerprint, "seeded": inputs.seeds is not None}
@@ -75,4 +76,6 @@ def read_inputs(
     if previous:
         previous.respell(topics)
         digests["previous"] = previous.manifest["fingerprint"]
-    return Given(rows, count, topics, points, inputs.key_points is None, previous, digests)
+    return Given(
+        rows, count, original, topics, points, inputs.key_points is None, previous, digests
+    )

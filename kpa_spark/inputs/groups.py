@@ -8,6 +8,7 @@ import pandas as pd
 
 from kpa_spark.errors import InputError
 
+MAX_SUBSETS = 200
 _SPELLINGS = {
     "pro": "pro, 1, +1, 1.0, +1.0, 1,0, 1.00, for, in favor, in favour, in favor of, in favour of, "
     "support, agree, 1e+00",
@@ -67,4 +68,12 @@ def check_topics(named: Iterable[str], topics: list[str], what: str) -> None:
             f"The {what} are for no topic in the input: they have {min(own)!r}, and the input has "
             f"{repr(topics[0]) if topics[0] else 'none'}. Spell the topics alike, pass --topic, or "
             f"empty the topic column of the {what} to use them for every topic."
+        )
+
+
+def check_subsets(column: str, values: int) -> None:
+    if values > MAX_SUBSETS:
+        raise InputError(
+            f"The column {column!r} has more than {MAX_SUBSETS} values, too many to compare. Group "
+            "them, such as dates into years, or compare by another column."
         )

@@ -1,23 +1,27 @@
 """Which of a table's columns holds what, from their names and their first values.
 
 A column of text comes with three more values, which `about` names: its header, the question that
-stands in for a missing topic, and a doubt for the user to hear.
+stands in for a missing topic, and a doubt for the user to hear. Its table's rows also come whole:
+`cells` and `labels` are JSON objects from each column's name to its value, and to its question.
 """
 
+import json
 from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
-from kpa_spark.errors import ColumnError
+from kpa_spark.errors import ColumnError, InputError
 from kpa_spark.inputs.columns import (
     Columns,
     Wanted,
     candidates,
     check_present,
+    distinct,
     locate,
     offered,
     plain,
 )
+from kpa_spark.inputs.formats.records import storable
 from kpa_spark.inputs.prose import CHOICES, filled, is_number, is_question, not_text, written_words
 
 GUESSED = "no column has a usual name for the text, and only this one reads as open answers"
@@ -40,9 +44,15 @@ class Layout(NamedTuple):
     positions: dict[str, int]
     # The values that are the same in every row.
     fixed: dict[str, str]
+    # Of all columns, where rows are to be kept whole.
+    names: Sequence[str] = ()
 
     def values(self, cells: Sequence[str | None]) -> dict[str, str | None]:
         found = {role: cells[at] if at < len(cells) else "" for role, at in self.positions.items()}
+        if self.names:
+            found["cells"] = json.dumps(
+                dict(zip(self.names, cells, strict=False)), ensure_ascii=False
+            )
         return found | self.fixed
 
 
@@ -52,7 +62,19 @@ def about(role: str) -> tuple[str, str, str]:
 
 def roles_of(columns: Columns) -> list[str]:
     """The reader's columns, after each row's place and problem."""
-    return [*columns, *(own for role in columns if columns[role].prose for own in about(role))]
+    added = [own for role in columns if columns[role].prose for own in about(role)]
+    return [*columns, *added, *(("cells", "labels", "order") if added else ())]
+
+
+def whole(layout: Layout) -> Layout:
+    """One that keeps all cells of a row."""
+    last = (
+        max(at for at, name in enumerate(layout.header) if name or not at) if layout.header else -1
+    )
+    header = layout.header[: max([last, *layout.positions.values()]) + 1]
+    names = distinct(storable(getattr(name, "code", "") or name) for name in header)
+    labels = json.dumps(dict(zip(names, header, strict=True)))
+    return layout._replace(fixed=layout.fixed | {"labels": labels}, names=names)
 
 
 def lay_out(
@@ -95,7 +117,10 @@ def lay_out(
                 del fixed[question]
                 positions[question] = asked[0]
     check_present(columns, positions, header, where)
-    return Layout(header, positions, fixed)
+    if len({positions[role] for role in texts}) < len(texts):
+        raise InputError(f"{where}: --text-column names one column twice. Remove one of the names.")
+    layout = Layout(header, positions, fixed)
+    return whole(layout) if texts else layout
 
 
 def _likeliest(

@@ -1,46 +1,74 @@
 """Say which column of which files became the text, and leave out a folder's side files."""
 
+import json
 import logging
 from collections import defaultdict
 from os.path import basename, dirname
+from typing import NamedTuple
 
 from pyspark.sql import DataFrame, Row
 from pyspark.sql import functions as F
 
 from kpa_spark.errors import InputError
 from kpa_spark.inputs.layout import LESSER, NO_TEXT
+from kpa_spark.inputs.weights import check_commas, comma_measures
 from kpa_spark.runs.redaction import redact
-from kpa_spark.schema import ROWS
+from kpa_spark.schema import CELLS, ROWS
 
 log = logging.getLogger(__name__)
 
-# The header of a row's text, and any doubt that the reader has of that column.
-ORIGIN = ("text_header", "text_doubt")
+# The header of a row's text, any doubt that the reader has of that column, and its table's header.
+_COLUMN = ("text_header", "text_doubt", "labels")
+ORIGIN = (*_COLUMN, "given_weight")
 # The doubt about a table that repeats another's texts.
 COPY = "copy"
 _MOST_NAMED, _SAMPLE = 10, 80
 
 
-def settle_origins(rows: DataFrame) -> tuple[DataFrame, int]:
-    """`ROWS` without those of side files, and their number."""
-    usable = F.col("reason").isNull()
+class Original(NamedTuple):
+    """The user's own table."""
+
+    # `CELLS`, and the numbers of its input rows and their characters.
+    table: DataFrame
+    rows: int
+    characters: int
+    # Each column's name, with its question where the header has both.
+    labels: dict[str, str]
+
+
+def settle_origins(rows: DataFrame) -> tuple[DataFrame, int, Original]:
+    """`ROWS` without those of side files, their number, and the table that they are from."""
+    usable = F.col("reason").isNull() & (F.col("text") != "")
     first = F.when(usable, F.struct("line", F.substring("text", 1, 4 * _SAMPLE).alias("text")))
-    origins = rows.groupBy("file", *ORIGIN).agg(
+    origins = rows.groupBy("file", *_COLUMN).agg(
         F.count("*").alias("rows"),
         F.min(first).alias("first"),
         F.min("reason").alias("reason"),
         F.min(F.when(usable & F.col("text").contains("\ufffd"), F.col("line"))).alias("garbled"),
         F.count_if(F.col("topic") != "").alias("with_topic"),
+        F.min(F.struct("row", "question")).alias("start"),
+        F.count_if(F.col("question") == 0).alias("respondents"),
+        F.sum(F.length("cells")).alias("characters"),
+        *comma_measures(F.col("given_weight")),
     )
-    found = sorted(origins.collect(), key=lambda row: (row.file, -row.rows))
+    found = sorted(origins.collect(), key=lambda row: row.start)
     aside = _side_files(found)
-    _announce([row for row in found if row.file not in aside and row.first])
-    rows, count = rows.select(*ROWS), sum(row.rows for row in found if row.file not in aside)
-    if not aside:
-        return rows, count
-    names = ", ".join(map(basename, list(aside)[:_MOST_NAMED]))
-    log.warning(f"Left out {len(aside):,} of the folder's files, which hold no answers: {names}")
-    return rows.where(~F.col("file").isin(*aside)), count
+    found = [row for row in found if row.file not in aside]
+    check_commas(found)
+    _announce([row for row in found if row.first])
+    if aside:
+        names = ", ".join(map(basename, list(aside)[:_MOST_NAMED]))
+        log.warning(
+            f"Left out {len(aside):,} of the folder's files, which hold no answers: {names}"
+        )
+        rows = rows.where(~F.col("file").isin(*aside))
+    count, *sizes = (
+        sum(row[n] or 0 for row in found) for n in ("rows", "respondents", "characters")
+    )
+    labels: dict[str, str] = {}
+    for header in dict.fromkeys(row.labels for row in found if row.labels):
+        labels |= json.loads(header)
+    return rows.select(*ROWS), count, Original(rows.select(*CELLS), sizes[0], sizes[1], labels)
 
 
 def _side_files(origins: list[Row]) -> dict[str, Row]:

@@ -20,7 +20,8 @@ from kpa_spark.spark.tables import small_table
 
 log = logging.getLogger(__name__)
 
-_COMPARED = [*POINT, "key_point", "source_arg_id", "count", "share"]
+_COMPARED = [*POINT, "key_point", "source_arg_id", "count", "share", "share_low", "share_high"]
+_COMPARED += ["base", "weighted_share"]
 
 
 class Previous:
@@ -55,6 +56,12 @@ class Previous:
         """The columns that a new summary is compared with."""
         rows = [[row[name] for name in _COMPARED] for row in self._rows]
         return small_table(self._spark, rows, ddl({name: SUMMARY[name] for name in _COMPARED}))
+
+    def is_weighted_like(self, weighted: bool) -> bool:
+        if bool(self.manifest["settings"]["input"].get("weight_column")) == weighted:
+            return True
+        log.warning("Only one of the two runs has weights, so their plain shares are compared.")
+        return False
 
     def changes(self, arguments: DataFrame, store: Store) -> tuple[DataFrame, dict[str, int]]:
         """Each `arg_id` that is not as it was, with its `change`: new, changed or deleted."""

@@ -48,7 +48,7 @@ def read_table(
     in_catalog = [name for name in table if name.startswith(_CATALOG)]
     paths = [name for name in table if name not in in_catalog]
     found = find_sources(Files(spark), paths, given_format, skip)
-    sources = [replace(source, encoding=encoding) for source in found]
+    sources = [replace(own, encoding=encoding, number=at) for at, own in enumerate(found)]
     parquet: dict[str, list[Source]] = {}
     for source in sources:
         if source.format == "parquet":
@@ -95,13 +95,14 @@ def _read_pandas(spark: SparkSession, table: pd.DataFrame, columns: Columns) -> 
         lambda at: list(map(as_text, table.iloc[:SAMPLE_ROWS, at])),
         _DATAFRAME,
     )
+    # Where no row is kept whole, only the wanted columns are worth reading.
+    read = range(table.shape[1]) if layout.names else set(layout.positions.values())
     cells = [
-        map(as_text, table.iloc[:, layout.positions[role]])
-        if role in layout.positions
-        else [layout.fixed.get(role)] * len(table)
-        for role in roles_of(columns)
+        map(as_text, table.iloc[:, at]) if at in read else [None] * len(table)
+        for at in range(table.shape[1])
     ]
-    rows = [(_DATAFRAME, n, None, None, *row) for n, row in enumerate(zip(*cells, strict=True), 1)]
+    found, roles = map(layout.values, zip(*cells, strict=True)), roles_of(columns)
+    rows = [(_DATAFRAME, n, None, None, *map(own.get, roles)) for n, own in enumerate(found, 1)]
     return spark.createDataFrame(rows, row_schema(columns))
 
 
@@ -154,9 +155,14 @@ def _read_parquet(spark: SparkSession, sources: list[Source], columns: Columns) 
 def _picked(
     table: DataFrame, columns: Columns, where: str, file: Column, line: Column
 ) -> DataFrame:
+    header, kinds = table.columns, [kind for _, kind in table.dtypes]
+    placed = table.select("*", file, line)
+    table = placed.toDF(*(f"c{at}" for at in range(len(header))), "file", "line")
+
     def as_text(position: int) -> Column:
-        name, kind = table.dtypes[position]
-        column = column_named(name)
+        column, kind = F.col(f"c{position}"), kinds[position]
+        if kind == "binary":
+            return column.cast("string") if position in positions.values() else F.hex(column)
         if kind not in ("float", "double"):
             return column.cast("string")
         # pandas stores whole numbers as floats once one is missing, and the missing one as NaN.
@@ -164,15 +170,16 @@ def _picked(
 
     def first_values(position: int) -> list[str | None]:
         opening = F.substring(as_text(position), 1, _SAMPLED_CHARACTERS)
-        is_text = table.dtypes[position][1] == "string"
+        is_text = kinds[position] == "string"
         return [row[0] for row in table.select(opening).take(SAMPLE_ROWS)] if is_text else []
 
-    _, positions, fixed = lay_out(columns, table.columns, first_values, where)
+    _, positions, fixed, names = lay_out(columns, header, first_values, where)
     given = {
         role: F.lit(fixed.get(role)).cast("string")
         for role in ("problem", "raw", *roles_of(columns))
     }
     given |= {role: as_text(position) for role, position in positions.items()}
-    return table.select(
-        file.alias("file"), line.alias("line"), *(own.alias(role) for role, own in given.items())
-    )
+    if names:
+        parts = (part for at, name in enumerate(names) for part in (F.lit(name), as_text(at)))
+        given["cells"] = F.to_json(F.create_map(*parts))
+    return table.select("file", "line", *(own.alias(role) for role, own in given.items()))

@@ -47,6 +47,8 @@ class Source:
     # What the file answers, where it lies in a folder for one question.
     question: str | None = None
     encoding: str | None = None
+    # Its place among all the files of the input.
+    number: int = 0
 
     @property
     def folder(self) -> str:

@@ -82,7 +82,7 @@ def _blended(pairs: DataFrame, logits: DataFrame, matcher: Matcher) -> DataFrame
 
 
 def _best_sentences(sentences: DataFrame, pairs: DataFrame) -> DataFrame:
-    keys = ["arg_id", "key_point_id", *GROUP, "subset", "text_id"]
+    keys = ["arg_id", "key_point_id", *GROUP, "text_id"]
     best = F.max(F.struct("score", (-F.col("start")).alias("earliest"), "sentence", "start", "end"))
     return (
         sentences.join(pairs.select("sentence_id", "key_point_id", "score"), "sentence_id", "inner")

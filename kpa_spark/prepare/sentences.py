@@ -1,6 +1,7 @@
 """Split arguments into sentences, mark non-answers, and set aside those in other languages."""
 
 import logging
+from collections import Counter
 from typing import NamedTuple
 
 import pandas as pd
@@ -28,6 +29,8 @@ class Split(NamedTuple):
     counts: dict[str, int]
     languages: dict[str, int]
     without_stance: int
+    # How many rows were left out for each reason.
+    reasons: dict[str, int]
 
 
 def split_rows(
@@ -42,9 +45,12 @@ def split_rows(
         without_stance=F.count_if(usable & lacks_stance()),
     )
     counts, languages = {"rows_read": count, "rows_kept": count, "rows_rejected": 0}, {}
+    reasons = Counter[str]()
     if seen["notable"]:
         groups = commonest_first(tally(table, "reason", "language").collect())
         counts = row_counts(groups, OTHER_COLUMN)
+        for group in (group for group in groups if group.reason):
+            reasons[group.reason] += group.rows
         languages = {group.language: group.rows for group in groups if group.language}
         for group in (group for group in groups if group.language and not group.reason):
             log.warning(
@@ -52,7 +58,12 @@ def split_rows(
                 + first_place(group)
             )
     return Split(
-        table.where(usable), table.where(~usable), counts, languages, seen["without_stance"]
+        table.where(usable),
+        table.where(~usable),
+        counts,
+        languages,
+        seen["without_stance"],
+        reasons,
     )
 
 

@@ -9,8 +9,9 @@ from itertools import accumulate, chain
 from pathlib import Path
 from typing import Any
 
-from kpa_spark.config import POLICIES
+from kpa_spark.config import POLICIES, listed
 from kpa_spark.models.folder import open_model
+from kpa_spark.runs.fingerprint import digest
 from kpa_spark.runs.masks import Mask
 from kpa_spark.runs.results import Row, read_csv, read_mask, read_summary
 from kpa_spark.spark.files import Files
@@ -39,7 +40,11 @@ class Side:
         """The number that its shares are of, and the non-answers beside that."""
         answers, apart = self.coverage["answers"], self.coverage["non_answers"]
         beside = f" (and {apart:,} non-answer{'s' * (apart != 1)})" if apart else ""
-        return f"{answers:,} argument{'s' * (answers != 1)}{beside}"
+        return f"{answers:,} {self.noun}{'s' * (answers != 1)}{beside}"
+
+    @property
+    def noun(self) -> str:
+        return "argument" if self.key[1] else "answer"
 
     def by_theme(self, shown: int) -> tuple[list[Section], list[Section]]:
         """Each theme with its points, nested: those that hold the first `shown`, and the rest."""
@@ -104,10 +109,26 @@ class Content:
         """Of `summary`, `themes`, `coverage`, `comparison`, `changes` or `campaigns`."""
         if name == "summary":
             return map(self.masked, read_summary(self.files, self.folder))
-        return map(self.masked, read_csv(self.files, f"{self.folder}/{name}.csv"))
+        return map(self.masked, read_csv(self.files, self.folder, name))
 
     def masked(self, value: Any, column: str = "") -> Any:
         return self.mask(value, column) if self.mask else value
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.manifest["settings"]["input"].get("weight_column"))
+
+    @property
+    def compared(self) -> dict[str, str]:
+        """Each column that is compared, with its question if the input gave that too."""
+        labels = self.manifest.get("coded", {}).get("labels", {})
+        columns = listed(self.manifest["settings"]["output"]["compare_by"])
+        return {column: labels.get(column) or column for column in columns}
+
+    def subsets(self) -> Iterator[Row]:
+        """The comparison's rows. An earlier release compared one column, and did not name it."""
+        only = next(iter(self.compared), "")
+        return (_headed(row) | {"column": row["column"] or only} for row in self.rows("comparison"))
 
     @property
     def precision(self) -> dict[str, float] | None:
@@ -155,19 +176,26 @@ def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: b
         return (row for row in content.rows(table) if row["topic"] in topics)
 
     for row in shown("coverage"):
-        key, non_answers = (row["topic"], row["stance"]), row.get("non_answers", 0)
+        key, non_answers = (row["topic"], row["stance"]), row["non_answers"] or 0
         counts = row | {"non_answers": non_answers, "answers": row["arguments"] - non_answers}
         topics[row["topic"]].sides.append(sides.setdefault(key, Side(key, counts)))
     for row in shown("themes"):
-        sides[row["topic"], row["stance"]].themes.append(row)
-    subsets, changes = _by_point(shown("comparison")), _by_point(shown("changes"))
+        sides[row["topic"], row["stance"]].themes.append(_headed(row))
+    subsets = _by_point(row for row in content.subsets() if row["topic"] in topics)
+    changes = _by_point(shown("changes"))
     for stored in read_summary(files, folder):
         if side := sides.get((content.masked(stored["topic"], "topic"), stored["stance"])):
             point, side.key = content.masked(stored), (stored["topic"], stored["stance"])
             change = next(iter(changes[_key(point)]), None)
-            extras = {"subsets": subsets[_key(point)], "change": change, "stored": stored}
-            side.points.append(point | extras)
+            extras: Row = {"subsets": subsets[_key(point)], "change": change, "stored": stored}
+            extras["anchor"] = f"point-{digest(_key(point))[:8]}"
+            side.points.append(_headed(point) | extras)
     return content
+
+
+def _headed(row: Row) -> Row:
+    """With the share that is `shown` first, and that its interval belongs to."""
+    return row | {"shown": row["share"] if row["weighted_share"] is None else row["weighted_share"]}
 
 
 def _key(row: Row) -> tuple[str, str, str]:

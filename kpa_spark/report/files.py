@@ -13,6 +13,8 @@ from kpa_spark.runs.folder import RunFolder
 from kpa_spark.runs.manifest import read_manifest
 from kpa_spark.spark.files import Files, shown
 
+REPORTS = ("report.html", "summary.md", "summary.xlsx")
+
 
 def add_reports(
     spark: SparkSession,

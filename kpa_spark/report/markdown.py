@@ -18,6 +18,7 @@ def markdown(content: Content) -> str:
         f"{counts['rows_kept']:,} arguments, of which {counts['arguments_matched']:,} match a key "
         "point. A model made the matches, and an argument can make several points.",
     ]
+    lines += ["", "Shares are weighted, and counts are not."] * content.is_weighted
     lines += [f"\n> {_text(warning)}" for warning in content.manifest["warnings"]]
     for topic in topics:
         lines += ["", f"## {_text(topic.name or 'All arguments')}"]
@@ -48,7 +49,7 @@ def _side(side: Side) -> list[str]:
             str(point["rank"]),
             wording,
             f"{roughly}{point['count']:,}",
-            roughly + percent(point["share"]),
+            roughly + percent(point["shown"]),
             f"{percent(point['share_low'])} to {percent(point['share_high'])}",
             " ".join(_text(quote["sentence"]) for quote in point["quotes"][:1]),
             _text(point["theme"] or ""),

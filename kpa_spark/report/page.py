@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import re
+from bisect import bisect_right
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ class Room:
     points: int = 1200
     points_per_side: int = 300
     quotes: int = 3600
+    unmatched: int = 1500
     subsets: int = 12
     campaigns: int = 20
 
@@ -40,9 +42,12 @@ def report_page(spark: SparkSession, content: Content) -> str:
     while True:
         topics = _within(content, room)
         sides = [side for topic in topics for side in topic.sides]
-        each = min(10, max(1, room.quotes // max(1, sum(len(side.points) for side in sides))))
+        counts = [point["count"] for side in sides for point in side.points]
+        left = [side.coverage["answers"] - side.coverage["matched"] for side in sides]
+        each, others = _fair_share(counts, room.quotes), _fair_share(left, room.unmatched)
         each *= content.manifest["settings"]["output"]["quotes"] > 0
-        quotes, unmatched = read_passages(spark, content.folder, sides, each, content.mask)
+        quotes, unmatched = read_passages(spark, content.folder, sides, each, others, content.mask)
+        is_whole = each >= max(counts, default=0) and (each and others) >= max(left, default=0)
         page = _render(
             "report.html",
             content=content,
@@ -50,6 +55,7 @@ def report_page(spark: SparkSession, content: Content) -> str:
             room=room,
             quotes=quotes,
             unmatched=unmatched if each else {},
+            is_whole=is_whole and len(topics) == content.topic_count,
             script=script,
             script_hash=script_hash,
         )
@@ -68,6 +74,12 @@ def scores_view(manifest: dict[str, Any], tables: list[list[Row]]) -> str:
     return _render("scores.html", manifest=manifest, tables=masked)
 
 
+def _fair_share(sizes: list[int], room: int) -> int:
+    """The most that each may show, so that all of them fit."""
+    limits = range(1, max(sizes, default=0) + 1)
+    return max(1, bisect_right(limits, room, key=lambda most: sum(min(n, most) for n in sizes)))
+
+
 def _within(content: Content, room: Room) -> list[Topic]:
     def cut(topic: Topic) -> Topic:
         sides = [
@@ -83,6 +95,10 @@ def percent(share: float) -> str:
     return f"{share:.1%}" if 0 < share < 0.095 else f"{share:.0%}"
 
 
+def _signed(difference: float) -> str:
+    return f"{100 * difference:+.1f}".replace("-", "\u2212")
+
+
 def _render(name: str, **values: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
@@ -90,7 +106,7 @@ def _render(name: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": percent, "number": "{:,}".format}
+    environment.filters |= {"percent": percent, "number": "{:,}".format, "signed": _signed}
     page = environment.get_template(name).render(**values)
     # Control characters are not allowed in HTML, and those for direction could reorder the page.
     return re.sub(r"[\x00-\x08\x0b\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]", " ", page)

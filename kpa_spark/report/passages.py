@@ -13,10 +13,9 @@ from kpa_spark.runs.store import read_back
 from kpa_spark.schema import GROUP, KEPT_ARGUMENTS, MATCHES, POINT, UNMATCHED
 from kpa_spark.spark.tables import collect_together, small_table
 
-_CONTEXT, _LONGEST_SENTENCE, _LONGEST_UNMATCHED = 1500, 2000, 500
+_CONTEXT, _LONGEST_SENTENCE, _LONGEST_UNMATCHED = 1500, 2000, 1500
 # Read beyond a cut, so that an address or a number which it divides is still recognised.
 _MARGIN = 100
-_UNMATCHED = 5
 
 
 class Passage(NamedTuple):
@@ -28,15 +27,17 @@ class Passage(NamedTuple):
 
 
 def read_passages(
-    spark: SparkSession, folder: str, sides: list[Side], each: int, mask: Mask | None
+    spark: SparkSession, folder: str, sides: list[Side], each: int, others: int, mask: Mask | None
 ) -> tuple[dict[tuple[str, ...], list[Passage]], dict[tuple[str, ...], list[str]]]:
-    """So many quotes for `each` key point, and a few unmatched texts for each side."""
+    """So many quotes for `each` key point, and so many `others`, unmatched, for each side."""
     quotes, unmatched, cut_at = (
         defaultdict(list),
         defaultdict(list),
         redact_parts if mask else cut,
     )
-    drawn = collect_together(_quotes(spark, folder, sides, each), _unmatched(spark, folder, sides))
+    drawn = collect_together(
+        _quotes(spark, folder, sides, each), _unmatched(spark, folder, sides, others)
+    )
     for *key, _, arg_id, score, start, size, comment in sorted(drawn[0]):
         cuts = [max(0, start - _CONTEXT), start, start + size, start + size + _CONTEXT]
         lost, before, sentence, after, rest = cut_at(comment, cuts)
@@ -72,14 +73,14 @@ def _quotes(spark: SparkSession, folder: str, sides: list[Side], each: int) -> D
     return found.toDF(*found.columns[:-3], "start", "size", "text")
 
 
-def _unmatched(spark: SparkSession, folder: str, sides: list[Side]) -> DataFrame:
+def _unmatched(spark: SparkSession, folder: str, sides: list[Side], most: int) -> DataFrame:
     wanted = _small(spark, [side.key for side in sides], "topic string, stance string")
     place = F.row_number().over(Window.partitionBy(*GROUP).orderBy(F.xxhash64("arg_id")))
     rows = read_back(spark, f"{folder}/unmatched", UNMATCHED).join(wanted, GROUP, "semi")
     # In a run from before non-answers were told apart, the column is null.
     rows = rows.where("non_answer is not true").withColumn("place", place)
     opening = F.substring("text", 1, _LONGEST_UNMATCHED + _MARGIN).alias("text")
-    return rows.where(F.col("place") <= _UNMATCHED).select(*GROUP, "place", opening)
+    return rows.where(F.col("place") <= most).select(*GROUP, "place", opening)
 
 
 def _small(spark: SparkSession, rows: list, schema: str) -> DataFrame:

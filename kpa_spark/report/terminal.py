@@ -6,9 +6,8 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from kpa_spark.report.content import Side, read_content
+from kpa_spark.report.content import Content, Side, read_content
 from kpa_spark.report.printable import printable
-from kpa_spark.runs.results import Row
 from kpa_spark.spark.files import Files
 
 _MOST_GROUPS = 20
@@ -23,11 +22,10 @@ def describe(files: Files, folder: str, manifest: dict[str, Any]) -> str:
     lines = [line for side in sides[:_MOST_GROUPS] for line in ("", *_group(side))]
     if content.group_count > _MOST_GROUPS:
         lines += ["", f"... and {content.group_count - _MOST_GROUPS:,} more groups in summary.csv"]
-    if column := manifest["settings"]["output"]["compare_by"]:
-        lines += ["", *_differences(content.rows("comparison"), column)]
+    lines += _differences(content)
     if changes := Counter(row["change"] for row in content.rows("changes")):
         moves = ", ".join(
-            f"{changes[kind]:,} {kind}" for kind in ("new", "rising", "falling", "gone")
+            f"{changes[kind]:,} {kind}" for kind in ("new", "reworded", "rising", "falling", "gone")
         )
         lines += ["", f"Key points since the previous run: {moves}. See changes.csv"]
     counts = manifest["counts"]
@@ -43,6 +41,13 @@ def describe(files: Files, folder: str, manifest: dict[str, Any]) -> str:
         f"To read it, open {folder.rstrip('/')}/report.html",
     ]
     return "\n".join(map(printable, lines))
+
+
+def describe_comparison(files: Files, folder: str, manifest: dict[str, Any]) -> str:
+    lines = _differences(read_content(files, folder, manifest, redacts=False))
+    return "\n".join(
+        map(printable, [*lines, "", f"To read it, open {folder.rstrip('/')}/report.html"])
+    )
 
 
 def describe_warrants(folder: str, manifest: dict[str, Any]) -> str:
@@ -97,14 +102,15 @@ def _group(of: Side) -> Iterator[str]:
     width = max(60, min(shutil.get_terminal_size().columns, 120))
     ranks = {point["key_point_id"]: point["rank"] for point in points}
     if of.themes:
-        shares = [f"{row['theme']} {row['share']:.0%}" for row in of.themes[:_MOST_THEMES]]
+        shares = [f"{row['theme']} {row['shown']:.0%}" for row in of.themes[:_MOST_THEMES]]
         more = [f"{len(of.themes) - len(shares)} more"] * (len(of.themes) > len(shares))
         yield from textwrap.wrap(
             f"Themes: {', '.join(shares + more)}", width, subsequent_indent="  "
         )
-    yield "   #   count  share  key point"
+    weighted = " (shares are weighted)" * (points[0]["weighted_share"] is not None)
+    yield f"   #   count  share  key point{weighted}"
     for point in points[:_MOST_POINTS]:
-        lead = f"{point['rank']:>4} {point['count']:>7,} {point['share']:>6.0%}  "
+        lead = f"{point['rank']:>4} {point['count']:>7,} {point['shown']:>6.0%}  "
         notes = f" [{point['theme']}]" if point["theme"] else ""
         notes += f" [under {ranks[point['parent_id']]}]" if point["parent_id"] else ""
         if point.get("estimated"):
@@ -127,9 +133,14 @@ def _group(of: Side) -> Iterator[str]:
         yield f"  ... and {len(points) - _MOST_POINTS:,} more in summary.csv"
 
 
-def _differences(rows: Iterator[Row], column: str) -> Iterator[str]:
-    found = sorted((row for row in rows if row["difference"]), key=lambda r: r["q_value"])
-    yield f"Differences by {column} beyond chance: {len(found)}. All shares are in comparison.csv"
-    for row in found[:_MOST_DIFFERENCES]:
-        subset, share = row["subset"] or "(empty)", row["share"]
-        yield f"  {row['difference']} in {subset} ({share:.0%}): {row['key_point']}"
+def _differences(content: Content) -> Iterator[str]:
+    flagged = sorted(
+        (row for row in content.subsets() if row["difference"]), key=lambda r: r["q_value"]
+    )
+    for column in content.compared:
+        found = [row for row in flagged if row["column"] == column]
+        yield ""
+        yield f"Differences by {column} beyond chance: {len(found)}. See comparison.csv"
+        for row in found[:_MOST_DIFFERENCES]:
+            subset, share = row["subset"] or "(empty)", row["shown"]
+            yield f"  {row['difference']} in {subset} ({share:.0%}): {row['key_point']}"

@@ -1,5 +1,6 @@
 """`summary.xlsx`, for analysts."""
 
+import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from typing import IO, Any
@@ -7,9 +8,10 @@ from typing import IO, Any
 import xlsxwriter
 
 from kpa_spark.report.content import Content
-from kpa_spark.runs.results import flat_columns, flat_row
+from kpa_spark.runs.results import flat_columns, flat_row, read_cells
 
-_MOST_ROWS = 1_048_575
+_MOST_ROWS, _MOST_CODED_CELLS = 1_048_575, 3_000_000
+_SHARES = re.compile("share|_low|_high|^coverage|^difference")
 _WIDE = ("topic", "key_point", "point", "warrant", "examples", "theme", "letter", "value")
 # Only the first sheet may look like a table of key points, so that the workbook reads back as one.
 _RENAMED = {"key_point": "point", "text": "letter"}
@@ -30,27 +32,51 @@ def write_workbook(content: Content, file: IO[bytes]) -> None:
                 columns = [_RENAMED.get(column, column) for column in first]
                 values = (row.values() for row in chain([first], rows))
                 sizes[name] = _add_sheet(book, name.title(), columns, values)
+        if content.files.exists(f"{content.folder}/coded.csv") and not _add_coded(book, content):
+            about.append(("warning", "The coded table is too large for a sheet. It is coded.csv."))
         for name in (name for name in sizes if sizes[name] == _MOST_ROWS):
             about.append(("warning", f"The sheet for {name}.csv ends after {_MOST_ROWS:,} rows."))
         _add_sheet(book, "About", ["name", "value"], about)
 
 
-def _add_sheet(book: Any, name: str, columns: Sequence[str], rows: Iterable[Iterable[Any]]) -> int:
+def _add_coded(book: Any, content: Content) -> bool:
+    """The user's own cells stay text, with their leading zeros, and the codes are numbers."""
+    rows, manifest = read_cells(content.files, f"{content.folder}/coded.csv"), content.manifest
+    header = next(rows)
+    if manifest["counts"]["respondents"] * len(header) > _MOST_CODED_CELLS:
+        return False
+    own = len(header) - manifest["coded"]["codes"]
+    cells = (
+        [
+            *map(content.masked, row[:own], header),
+            *(int(code) if code else None for code in row[own:]),
+        ]
+        for row in rows
+    )
+    _add_sheet(book, "Coded", header, cells, plain=True)
+    return True
+
+
+def _add_sheet(
+    book: Any, name: str, columns: Sequence[str], rows: Iterable[Iterable[Any]], plain: bool = False
+) -> int:
     sheet, share = book.add_worksheet(name), book.add_format({"num_format": "0.0%"})
     for at, column in enumerate(columns):
         wide = column in _WIDE or column.startswith("quote_")
-        is_share = "share" in column or column == "coverage"
+        is_share = not plain and bool(_SHARES.search(column))
         sheet.set_column(
             at, at, 55 if wide else max(9, len(column) + 4), share if is_share else None
         )
-    sheet.write_row(0, 0, columns, book.add_format({"bold": True}))
+    bold = book.add_format({"bold": True})
+    for at, column in enumerate(columns):
+        sheet.write_string(0, at, _as_text(column), bold)
     number = 0
     for number, row in zip(range(1, _MOST_ROWS + 1), rows, strict=False):
         for at, cell in enumerate(row):
             # `write` would take some texts for formulas or links.
-            if isinstance(cell, str):
+            if cell and isinstance(cell, str):
                 sheet.write_string(number, at, _as_text(cell))
-            elif cell is not None:
+            elif cell not in (None, ""):
                 sheet.write(number, at, cell)
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, number, len(columns) - 1)

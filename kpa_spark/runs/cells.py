@@ -8,6 +8,11 @@ from typing import Any
 
 # Apostrophes that were there already are guarded too, so that reading undoes writing exactly.
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
+_NUMBER = re.compile(r"[+-]\d[\d.,]*%?")
+
+
+class Verbatim(str):
+    """A cell of the user's own table. A signed number is no formula, and stays as it is."""
 
 
 def guard(text: str) -> str:
@@ -21,7 +26,7 @@ def unguard(cell: str) -> str:
 def csv_writer(out: Any, columns: Iterable[str]) -> Callable[[Iterable[Any]], None]:
     """Write the header to a text file, and give the function that adds a row."""
     writer = csv.writer(out)
-    writer.writerow(columns)
+    writer.writerow(map(guard, columns))
     return lambda row: writer.writerow(map(_cell, row))
 
 
@@ -35,4 +40,6 @@ def csv_text(columns: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
 def _cell(value: Any) -> Any:
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, Verbatim) and _NUMBER.fullmatch(value):
+        return value
     return guard(value) if isinstance(value, str) else value

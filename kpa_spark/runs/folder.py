@@ -9,6 +9,8 @@ from collections.abc import Iterable, Iterator
 from types import TracebackType
 from typing import IO, Any, Self
 
+import pyarrow as pa
+import pyarrow.parquet as pq
 from pyspark.sql import Column, DataFrame, SparkSession
 
 from kpa_spark.errors import WORK_FOLDER, InputError, PathError
@@ -106,6 +108,13 @@ class RunFolder:
     def add_table(self, name: str, table: DataFrame, **measures: Column) -> Stored:
         self._claim(name.partition("/")[0], None)
         return write_table(f"{self.new}/{name}", table, **measures)
+
+    def add_arrow(self, name: str, table: pa.Table) -> None:
+        """A table that the driver holds, as Spark would write it."""
+        self._claim(name, None)
+        with tempfile.NamedTemporaryFile() as local:
+            pq.write_table(table, local.name, compression="zstd")
+            self.files.copy(f"file:{local.name}", f"{self.new}/{name}/part-00000.zstd.parquet")
 
     def add_cache(self, outputs: dict[str, DataFrame | None]) -> None:
         """What each kind of model gave, for a later run's --previous."""

@@ -21,7 +21,8 @@ class Mask:
 
     def __init__(self, labels: Mapping[str, str] | None = None) -> None:
         # Each label that has been changed, with what is shown for it.
-        self.labels, self._uses = dict(labels or {}), Counter[str]()
+        self.labels = dict(labels or {})
+        self._uses = Counter(map(redact, self.labels))
 
     def __call__(self, value: Any, column: str = "") -> Any:
         if isinstance(value, dict):
@@ -32,7 +33,7 @@ class Mask:
             return value
         if _ID_COLUMN.fullmatch(column):
             return value if _PLAIN_ID.fullmatch(value) else self._label(value)
-        return self._label(value) if column in _LABELS else redact(value)
+        return self._label(value) if column in _LABELS else type(value)(redact(value))
 
     def adopt(self, labels: Iterable[str], shown: set[str]) -> None:
         """Show these labels as an earlier release did, which kept no list of them."""

@@ -9,7 +9,7 @@ MASK = "[redacted]"
 _HIDDEN = "\ue000"
 _AT = r"(?:[@\uff20]|&\#0*64;|&\#x0*40;|&commat;|%40|\ ?[\[(]at[\])]\ ?)"
 ADDRESS = re.compile(
-    rf"(?<![\w.%+'-])[\w.%+'-]{{1,200}}{_AT}[\w-]+(?:(?:\.|&\#46;)[\w-]+)+", re.IGNORECASE
+    rf"(?<![\w.%+-])[\w.%+-][\w.%+'-]{{0,200}}{_AT}[\w-]+(?:(?:\.|&\#46;)[\w-]+)+", re.IGNORECASE
 )
 # A run of digits that may hold phone numbers.
 _DIGITS = re.compile(

@@ -27,8 +27,15 @@ from kpa_spark.spark.files import Files
 UNMASKED_SUMMARY = "summary.parquet"
 # Its metadata has what the other files show for each label.
 LABELS = b"labels"
-_TYPES = COVERAGE | COMPARISON | CHANGES | CAMPAIGNS | THEMES
-_PARSERS: dict[str, Any] = {"long": int, "double": float, "string": unguard}
+# The run's CSV files, by name.
+TABLES = {
+    "coverage": COVERAGE,
+    "comparison": COMPARISON,
+    "changes": CHANGES,
+    "campaigns": CAMPAIGNS,
+    "themes": THEMES,
+}
+_PARSERS: dict[str, Any] = {"long": int, "double": float, "boolean": "true".__eq__}
 
 Row = dict[str, Any]
 
@@ -36,7 +43,7 @@ Row = dict[str, Any]
 def read_summary(files: Files, folder: str) -> Iterator[Row]:
     """The rows of `SUMMARY`, with nothing masked. An earlier release's lack some columns."""
     for row in _stored_summary(files, folder):
-        yield {"theme": None, "wording": QUOTED if row["source_arg_id"] else GIVEN} | row
+        yield dict.fromkeys(SUMMARY) | {"wording": QUOTED if row["source_arg_id"] else GIVEN} | row
 
 
 def _stored_summary(files: Files, folder: str) -> Iterator[Row]:
@@ -57,18 +64,31 @@ def read_mask(files: Files, folder: str) -> Mask:
         labels = (pq.read_schema(file).metadata or {}).get(LABELS)
     mask = Mask(json.loads(labels or "{}"))
     if labels is None:
-        shown = {row["topic"] for row in read_csv(files, f"{folder}/coverage.csv")}
+        shown = {row["topic"] for row in read_csv(files, folder, "coverage")}
         mask.adopt((row["topic"] for row in read_summary(files, folder)), shown)
     return mask
 
 
-def read_csv(files: Files, path: str) -> Iterator[Row]:
-    """A table that only some runs write has no rows in the others."""
+def read_csv(files: Files, folder: str, name: str) -> Iterator[Row]:
+    """One of the `TABLES`, with None for what is blank or an earlier release did not write."""
+    rows, table = read_cells(files, f"{folder}/{name}.csv"), TABLES[name]
+    header = next(rows, [])
+    for cells in rows:
+        row = dict(zip(header, cells, strict=False))
+        yield {column: _parsed(row.get(column), kind) for column, kind in table.items()}
+
+
+def read_cells(files: Files, path: str) -> Iterator[list[str]]:
+    """A CSV file's rows, the header first. A file that only some runs write has none in others."""
     if files.exists(path):
-        csv.field_size_limit(max(csv.field_size_limit(), 1_000_000))
+        csv.field_size_limit(max(csv.field_size_limit(), 10_000_000))
         with files.reading(path) as file:
-            for row in csv.DictReader(io.TextIOWrapper(file, "utf-8-sig", "replace", newline="")):
-                yield {n: _PARSERS[_TYPES.get(n, "string")](cell) for n, cell in row.items()}
+            for row in csv.reader(io.TextIOWrapper(file, "utf-8-sig", "replace", newline="")):
+                yield list(map(unguard, row))
+
+
+def _parsed(cell: str | None, kind: str) -> Any:
+    return cell if kind == "string" else _PARSERS[kind](cell) if cell else None
 
 
 def flat_columns(quotes: int) -> list[str]:

@@ -16,6 +16,10 @@ def count_by(table: DataFrame, keys: list[str]) -> DataFrame:
     return table.groupBy(*keys).agg(F.count("*").alias("count"), distinct)
 
 
+def with_weights(matches: DataFrame, arguments: DataFrame) -> DataFrame:
+    return matches.join(arguments.select("arg_id", "weight"), "arg_id", "inner")
+
+
 def supported(
     key_points: DataFrame, scored: Scored, min_count: int | None
 ) -> tuple[DataFrame, Scored]:
@@ -41,25 +45,36 @@ def coverage(arguments: DataFrame, matches: DataFrame) -> DataFrame:
 
 
 def rank(
-    points: DataFrame, scored: Scored, arguments: DataFrame, settings: Output, forms: Forms
+    points: DataFrame,
+    scored: Scored,
+    arguments: DataFrame,
+    settings: Output,
+    forms: Forms,
+    weighted: bool = False,
 ) -> DataFrame:
     """`SUMMARY`, without warrants, from the key points that are `supported`."""
     table = with_quotes(
         _with_subtrees(points, scored.matches), scored.matches, settings.quotes, forms
     )
-    table = table.join(_sizes(arguments), GROUP, "inner")
+    table = table.join(_sizes(arguments), GROUP, "inner").withColumn("matched", F.col("count"))
     table = _counted(table) if scored.estimates is None else _estimated(table, scored.estimates)
-    counts = ["count", "distinct_count"][:: 1 if settings.rank_by == "count" else -1]
+    if weighted:
+        table = _weighted(table, with_weights(scored.matches, arguments), scored.estimates is None)
+    else:
+        table = table.withColumns(dict.fromkeys(("weighted_count", "weighted_share"), F.lit(None)))
+    counts = ["weighted_count"] * weighted + ["count", "distinct_count"]
+    counts = counts if settings.rank_by == "count" else counts[::-1]
     order = Window.partitionBy(*GROUP).orderBy(*map(F.desc, counts), "key_point", "key_point_id")
     columns = {
         "rank": F.row_number().over(order),
         "distinct_share": F.col("distinct_count") / F.greatest("distinct_texts", F.lit(1)),
         "estimated": F.lit(scored.estimates is not None),
+        "base": F.col("arguments") - F.col("non_answers"),
         "parent_id": F.get("ancestors", 0),
         "stance_inferred": F.col("stances_inferred") > 0,
     } | {name: F.lit(None) for name in SUMMARY if name.startswith("warrant")}
     typed = (
-        (F.bround(name, 6) if "share" in name else F.col(name)).cast(kind).alias(name)
+        (F.bround(name, 6) if kind == "double" else F.col(name)).cast(kind).alias(name)
         for name, kind in SUMMARY.items()
     )
     return table.withColumns(columns).select(*typed)
@@ -68,13 +83,37 @@ def rank(
 def _sizes(arguments: DataFrame) -> DataFrame:
     """A share is of a group's `answers`."""
     answer = ~F.col("non_answer")
+    weight = F.when(answer, F.col("weight"))
     return arguments.groupBy(*GROUP).agg(
         F.count("*").alias("arguments"),
         F.greatest(F.count_if(answer), F.lit(1)).alias("answers"),
         F.count_distinct(F.when(answer, F.col("text_id"))).alias("distinct_texts"),
         F.count_if("stance_inferred").alias("stances_inferred"),
         F.count_if("non_answer").alias("non_answers"),
+        F.round(F.sum(weight), 6).alias("weighted_answers"),
+        F.round(F.try_divide(F.sum(weight) ** 2, F.sum(weight**2)), 6).alias("effective_size"),
     )
+
+
+def _weighted(table: DataFrame, matches: DataFrame, is_counted: bool) -> DataFrame:
+    """The interval becomes the weighted share's, on Kish's effective sample size."""
+    sums = matches.groupBy(*POINT).agg(F.sum("weight").alias("weights"))
+    total, size = F.col("weighted_answers"), F.col("effective_size")
+    # Under a budget, it moves as the plain count does.
+    moved = F.try_divide(F.col("weights") * F.col("count"), F.col("matched"))
+    count = F.least(F.coalesce(moved, F.col("share") * total, F.lit(0.0)), total)
+    table = table.join(sums, POINT, "left").withColumn("weighted_count", count)
+    share = F.coalesce(F.try_divide("weighted_count", total), F.lit(0.0))
+    table = table.withColumn("weighted_share", share)
+    share, shift = F.col("weighted_share"), F.col("weighted_share") - F.col("share")
+    low, high = (
+        wilson(share * size, size)
+        if is_counted
+        else (F.col("share_low") + shift, F.col("share_high") + shift)
+    )
+    # Where every weight is 0, the ends are null, and so become 0 and 1.
+    ends = {"share_low": F.greatest(low, F.lit(0.0)), "share_high": F.least(high, F.lit(1.0))}
+    return table.withColumns(ends)
 
 
 def _counted(table: DataFrame) -> DataFrame:

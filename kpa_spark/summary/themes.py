@@ -11,10 +11,14 @@ from kpa_spark.schema import GROUP, POINT
 
 
 def theme_counts(points: DataFrame, matches: DataFrame) -> DataFrame:
-    """For each theme, the number of its `theme_arguments` and of their `theme_matches`."""
+    """For each theme: its `theme_arguments`, their `theme_matches` and any `theme_weight`."""
     themed = matches.join(points.select(*POINT, "theme").dropna(), POINT, "inner")
-    return themed.groupBy(*GROUP, "theme").agg(
-        F.count_distinct("arg_id").alias("theme_arguments"), F.count("*").alias("theme_matches")
+    weight = F.col("weight") if "weight" in matches.columns else F.lit(None).cast("double")
+    once = themed.groupBy(*GROUP, "theme", "arg_id", weight.alias("weight")).count()
+    return once.groupBy(*GROUP, "theme").agg(
+        F.count("*").alias("theme_arguments"),
+        F.sum("count").alias("theme_matches"),
+        F.sum("weight").alias("theme_weight"),
     )
 
 
@@ -32,5 +36,10 @@ def theme_rows(points: Sequence[Mapping[str, Any]]) -> list[tuple[Any, ...]]:
         # Under a budget the points' counts are estimates, and the theme's count moves with them.
         once = (first["theme_arguments"] or 1) / (first["theme_matches"] or 1)
         count = min(max(round(once * sum(counts)), *counts), answers)
-        rows.append((first["topic"], first["stance"], theme, count, round(count / answers, 6)))
-    return sorted(rows, key=lambda row: -row[3])
+        weighted = None
+        if total := first.get("weighted_answers"):
+            moved = (first["theme_weight"] or 0) * count / (first["theme_arguments"] or 1)
+            weighted = round(min(1, moved / total), 6)
+        share = round(count / answers, 6)
+        rows.append((first["topic"], first["stance"], theme, count, share, weighted))
+    return sorted(rows, key=lambda row: (-(row[5] or 0), -row[3]))

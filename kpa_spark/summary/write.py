@@ -4,7 +4,7 @@ import json
 import logging
 from collections import Counter
 from itertools import groupby
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -12,16 +12,19 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from kpa_spark import schema
-from kpa_spark.config import Output
+from kpa_spark.config import Settings, listed
+from kpa_spark.inputs.arguments import question_tags
+from kpa_spark.inputs.origins import Original
 from kpa_spark.matching.score import Scored
 from kpa_spark.runs.folder import CACHE
 from kpa_spark.runs.outputs import Outputs
 from kpa_spark.runs.redaction import redact
-from kpa_spark.runs.results import LABELS, UNMASKED_SUMMARY, flat_columns, flat_row
+from kpa_spark.runs.results import LABELS, UNMASKED_SUMMARY, Row, flat_columns, flat_row
 from kpa_spark.runs.store import Store
-from kpa_spark.schema import COVERAGE, GROUP, SUMMARY, THEMES
+from kpa_spark.schema import CODEBOOK, COVERAGE, GROUP, SUMMARY, THEMES
 from kpa_spark.spark.tables import collect_together
 from kpa_spark.summary.changes import changed_points, with_earlier_sources
+from kpa_spark.summary.coded import MOST_COLUMNS, add_coded
 from kpa_spark.summary.compare import compare
 from kpa_spark.summary.counts import coverage
 from kpa_spark.summary.themes import theme_rows
@@ -31,7 +34,8 @@ log = logging.getLogger(__name__)
 # Every summary writes these, so a file in the way of one is noticed before the work is done.
 OUTPUTS = (
     "summary.csv summary.json summary.md summary.xlsx report.html coverage.csv campaigns.csv "
-    f"themes.csv arguments matches unmatched unmatched.csv rejects rejects.csv {CACHE}"
+    "themes.csv codebook.csv coded "
+    f"arguments matches unmatched unmatched.csv rejects rejects.csv {CACHE}"
 ).split()
 MAX_JSON_PAIRS = 1_000_000
 
@@ -48,23 +52,28 @@ class Findings(NamedTuple):
     earlier: DataFrame | None
     # As `theme_counts` gives them.
     themes: DataFrame
+    # The user's own table, and whether this run and the previous one both have weights.
+    original: Original
+    both_weighted: bool
+    # `POINT` and `key_point`, of the key points that the summary lists.
+    wordings: DataFrame
 
 
 def write_findings(
-    found: Findings, outputs: Outputs, settings: Output, all_scores: bool, store: Store
-) -> dict[str, int]:
-    """Add the tables, and give the manifest's counts. `all_scores` adds `predictions`."""
-    summary, arguments, (scores, matches, *_), *_ = found
+    found: Findings, outputs: Outputs, given: Settings, all_scores: bool, store: Store
+) -> tuple[dict[str, int], dict[str, Any]]:
+    """Add the tables, with `all_scores` also `predictions`. Gives the counts and `coded`."""
+    (summary, arguments, (scores, matches, *_), *_), settings = found, given.output
     in_order = ("topic", F.desc("stance"))
     if found.earlier is not None or settings.compare_by or settings.track2:
         summary = store("summary", summary)
     if found.earlier is not None:
-        changes = changed_points(summary, found.earlier)
+        changes = changed_points(summary, found.earlier, found.both_weighted)
         outputs.add_csv("changes.csv", changes.orderBy(*in_order, F.desc("count"), "key_point_id"))
         summary = with_earlier_sources(summary, found.earlier)
     if settings.compare_by:
-        comparison = compare(summary, arguments, matches)
-        outputs.add_csv("comparison.csv", comparison.orderBy(*in_order, "rank", "subset"))
+        columns, least = listed(settings.compare_by), settings.min_subset
+        outputs.add_csv("comparison.csv", compare(summary, arguments, matches, columns, least))
     if settings.track2:
         side = F.expr("case stance when 'pro' then 1 when 'con' then -1 else 0 end").alias("stance")
         points = summary.orderBy(*in_order, "rank").select(
@@ -75,22 +84,31 @@ def write_findings(
         _add_predictions(scores, outputs)
     groups = coverage(arguments, matches).join(summary, GROUP, "left")
     groups = groups.join(found.themes, [*GROUP, "theme"], "left").orderBy(*in_order, "rank")
-    counts = _add_summary(groups, outputs, settings.quotes)
+    counts, few = _add_summary(groups, outputs, settings.quotes)
     if counts["non_answers"]:
         log.warning(
             f"{counts['non_answers']:,} of {counts['arguments']:,} arguments are non-answers, such "
             'as "n/a". They are counted apart, left out of the shares, and marked in unmatched/.'
         )
     named = {name: counts[name] for name in ("stances_inferred", "non_answers", "key_points")}
-    return {"arguments_matched": counts["matched"], **named} | _add_arguments(found, outputs)
+    named |= {"arguments_matched": counts["matched"], "respondents": found.original.rows}
+    tags, wordings = question_tags(given.input), found.wordings
+    coded = add_coded(found.original, arguments, matches, wordings, few, tags, outputs)
+    return named | _add_arguments(found, outputs), coded
 
 
-def _add_summary(groups: DataFrame, outputs: Outputs, quotes: int) -> Counter[str]:
-    """`groups` has each key point with its group's coverage. Its rows only pass by, one by one."""
-    totals, unmasked = Counter[str](), list[pa.Table]()
+def _add_summary(
+    groups: DataFrame, outputs: Outputs, quotes: int
+) -> tuple[Counter[str], list[Row] | None]:
+    """`groups` has each key point with its group's coverage. Its rows only pass by, one by one.
+
+    Gives the totals, and the key points if they are few enough for a column each.
+    """
+    totals, unmasked, few = Counter[str](), list[pa.Table](), list[Row]()
     with (
         outputs.csv("coverage.csv", COVERAGE) as add_group,
         outputs.csv("summary.csv", flat_columns(quotes)) as add_point,
+        outputs.csv("codebook.csv", CODEBOOK) as add_code,
         outputs.csv("themes.csv", THEMES) as add_theme,
         outputs.json_array("summary.json") as add_record,
     ):
@@ -103,22 +121,27 @@ def _add_summary(groups: DataFrame, outputs: Outputs, quotes: int) -> Counter[st
             points = [{name: row[name] for name in SUMMARY} for row in group if row["rank"]]
             totals.update({n: group[0][n] for n in COVERAGE if COVERAGE[n] == "long"})
             totals.update(key_points=len(points))
+            few += points if len(few) <= MOST_COLUMNS else []
             unmasked += [pa.Table.from_pylist(points)] if outputs.mask else []
             for point in points:
                 add_record(point)
+                add_code([point[name] for name in CODEBOOK])
                 add_point(flat_row(point, quotes))
     if outputs.mask:
         table = pa.concat_tables(unmasked, promote_options="permissive")
         with outputs.folder.writing(UNMASKED_SUMMARY) as file:
             labels = {LABELS: json.dumps(outputs.mask.labels)}
             pq.write_table(table.replace_schema_metadata(labels), file)
-    return totals
+    return totals, few if len(few) <= MOST_COLUMNS else None
 
 
 def _add_arguments(found: Findings, outputs: Outputs) -> dict[str, int]:
     """What became of each row of the input."""
     arguments, matches = found.arguments, found.scored.matches
-    outputs.folder.add_table("arguments", arguments.select(*schema.KEPT_ARGUMENTS))
+    first = F.coalesce(F.get("subsets", 0), F.lit(""))
+    outputs.folder.add_table(
+        "arguments", arguments.withColumn("subset", first).select(*schema.KEPT_ARGUMENTS)
+    )
     outputs.folder.add_table("matches", matches.select(*schema.MATCHES))
     stance = F.col("given_stance").alias("stance")
     tables = {

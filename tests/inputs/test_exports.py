@@ -218,3 +218,18 @@ def test_a_frame_from_a_shuffle_has_each_line_number_once(spark):
     said = numbers.select("id", F.concat(F.lit("The pool is cold in lane "), "id").alias("text"))
     joined = said.join(numbers.withColumn("topic", F.lit("Pool")).hint("merge"), "id")
     assert [row.line for row in read(spark, joined)] == list(range(1, 29_001))
+
+
+def test_weights_are_read_as_spreadsheets_write_them(spark):
+    def weights(*cells):
+        frame = pd.DataFrame({"text": "The pool is far too cold for any child", "w": cells})
+        return [
+            row.reason or row.weight
+            for row in read(spark, frame, weight_column="w", text_column="text")
+        ]
+
+    found = weights("1,25", "1,234", "2e-1", "1,234.5", "0", "", "-1", "NaN")
+    assert found[:5] == [1.25, 1.234, 0.2, 1234.5, 0]
+    assert [reason.split()[0] for reason in found[5:]] == ["missing", "negative", "unreadable"]
+    with pytest.raises(InputError, match="line 2: the weight 1,234 could"):
+        weights("980", "1,234")

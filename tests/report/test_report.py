@@ -8,6 +8,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 import pytest
+from browsing import opened
 from conftest import EXAMPLES, read_csv
 
 import kpa_spark
@@ -55,7 +56,7 @@ def test_text_stays_text_in_every_output(run):
         assert "<b id=injected" not in page
     assert "\\| \\[a\\](b)" in text_of(run / "summary.md")
     book = openpyxl.load_workbook(run / "summary.xlsx")
-    assert book.sheetnames == ["Key points", "Themes", "Coverage", "Comparison", "About"]
+    assert book.sheetnames == ["Key points", "Themes", "Coverage", "Comparison", "Coded", "About"]
     assert [(cell.value, cell.data_type) for cell in book["Key points"][2][:5:4]] == [
         (TOPIC, "s"),
         (POINT, "s"),
@@ -118,7 +119,7 @@ def test_the_report_states_the_precision_that_the_manual_gives_for_its_profile(r
     precision, recall, error = (f"{float(figure):.0%}" for figure in row.groups())
     stated = f"{precision} of its matches were right. It found {recall} of the true matches, and "
     assert f"{stated}counts were off by {error}" in text_of(phones_run / "report.html")
-    assert "at this threshold has not been measured" in text_of(run / "report.html")
+    assert "with these settings has not been measured" in text_of(run / "report.html")
 
 
 def test_each_measured_precision_is_the_manual_s():
@@ -127,27 +128,6 @@ def test_each_measured_precision_is_the_manual_s():
     stored = {(name, key): list(own[key].values()) for name, own in measured.items() for key in own}
     rows = re.findall(r"^\| (\w+) \| (strict|normal|loose) \|(.*)\|$", manual, re.MULTILINE)
     assert stored == {row[:2]: list(map(float, row[2].split("|"))) for row in rows} != {}
-
-
-@pytest.fixture
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert path, "This test needs Chromium on PATH. On Debian: apt-get install chromium"
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-def opened(browser, folder, **options):
-    """The page, and a list of all that it does beyond loading itself."""
-    page, events = browser.new_page(**options), []
-    url = (folder / "report.html").as_uri()
-    page.on("request", lambda request: request.url == url or events.append(request.url))
-    for event in ("console", "pageerror", "dialog"):
-        page.on(event, lambda found: events.append(str(found)))
-    page.goto(url)
-    return page, events
 
 
 @pytest.mark.slow
@@ -205,3 +185,15 @@ def test_the_report_of_10000_topics_is_small_and_says_what_it_left_out(
     page.get_by_label("Search").fill("topic 9998")
     assert page.locator(".overview li:not([hidden])").count() == 1
     assert events == []
+
+
+@pytest.mark.slow
+def test_the_overview_has_both_sides_of_a_topic(browser, kpa, phones_run, tmp_path):
+    out = shutil.copytree(phones_run, tmp_path / "out")
+    groups = pd.read_csv(out / "coverage.csv")
+    pd.concat([groups, groups.assign(topic="Another")]).to_csv(out / "coverage.csv", index=False)
+    assert kpa("report", out)[0] == 0
+    page, _ = opened(browser, out)
+    shown = page.locator(".overview li").first.inner_text()
+    tops = [row["key_point"] for row in read_csv(out / "summary.csv") if row["rank"] == "1"]
+    assert all(text in shown for text in ["For: ", "Against: ", *tops])

@@ -59,9 +59,10 @@ def test_points_keep_their_ids_and_a_new_one_is_found(later, phones_run):
     [new] = changes[changes["change"] == "new"].to_dict("records")
     assert f"{new['key_point']}." in THEFT
     assert new["count"] >= len(THEFT)
-    falling = changes[changes["change"] == "falling"]
-    assert len(falling)
-    assert (falling["share"] < falling["previous_share"]).all()
+    # A few more arguments lower the other shares, but by no more than chance could.
+    others = changes[changes["change"] != "new"]
+    assert (others["share"] < others["previous_share"]).any()
+    assert set(others["change"]) == {"steady"}
     with open(f"{later.path}/report.html", encoding="utf-8") as page:
         assert "★ new" in page.read()
 

@@ -101,7 +101,7 @@ def test_a_theme_counts_each_argument_once(spark):
     counts = theme_counts(given, scored(spark, "12231234", "aabbcccc", "12231234").matches)
     rows = given.join(counts, ["topic", "stance", "theme"], "left").collect()
     found = theme_rows([row.asDict() | {"arguments": 6, "non_answers": 1} for row in rows])
-    assert [row[2:] for row in found] == [("Noise", 4, 0.8), ("Cost", 3, 0.6), ("Pets", 0, 0)]
+    assert [row[2:5] for row in found] == [("Noise", 4, 0.8), ("Cost", 3, 0.6), ("Pets", 0, 0)]
 
 
 def test_only_a_real_difference_between_subsets_is_flagged():
@@ -109,7 +109,9 @@ def test_only_a_real_difference_between_subsets_is_flagged():
     rates = {f"same{n}": (0.2, 0.2) for n in range(40)} | {"real": (0.4, 0.15)}
     counts = np.random.default_rng(0).binomial(300, list(rates.values())).ravel()
     rows = pd.DataFrame(product(rates, ["east", "west"]), columns=["key_point_id", "subset"])
-    rows = rows.assign(topic="t", stance="", arguments=300, distinct_texts=300)
+    rows = rows.assign(
+        topic="t", stance="", column="c", arguments=300, distinct_texts=300, total=None
+    )
 
     found = with_tests(rows.assign(count=counts, distinct_count=counts))
 

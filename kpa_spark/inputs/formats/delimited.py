@@ -9,6 +9,7 @@ from kpa_spark.inputs.columns import SAMPLE_ROWS, Columns
 from kpa_spark.inputs.formats.header import extent, named_row, read_header
 from kpa_spark.inputs.formats.quoting import Row, Splitter
 from kpa_spark.inputs.formats.records import Record, Start
+from kpa_spark.inputs.layout import Layout, whole
 from kpa_spark.runs.cells import unguard
 
 MAX_CELL = 1_000_000
@@ -87,9 +88,10 @@ def text_records(
         yield from delimited_records(body, columns, where, True, start)
         return
     role = next(role for role, wanted in columns.items() if wanted.required)
+    layout = whole(Layout([role], {role: 0}, {}))
     for number, line in enumerate(body, start.line if start else 1):
         if line.strip():
-            yield Record(number, {role: line.rstrip("\r\n")})
+            yield Record(number, layout.values([line.rstrip("\r\n")]))
 
 
 def is_table(lines: list[str], columns: Columns) -> bool:

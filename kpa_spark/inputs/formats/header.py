@@ -113,7 +113,7 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
     pairs = list(zip_longest(upper, lower, fillvalue=""))
     if not _has_kinds(lower):
         return [
-            Name(label if _is_code(code, label) else code).also(code, label)
+            Name(label if _is_code(code, label) else code).also(code, label, code=code)
             for code, label in pairs
         ]
     questions = accumulate([str(top) for top, _ in pairs], _carried)

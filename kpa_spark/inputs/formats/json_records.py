@@ -11,7 +11,7 @@ from kpa_spark.errors import InputError
 from kpa_spark.inputs.columns import SAMPLE_ROWS, Columns, candidates, fits, locate
 from kpa_spark.inputs.formats.nesting import as_lists, nested_layout, rows_along
 from kpa_spark.inputs.formats.records import MAX_DOCUMENT, Record, Start, storable, too_large
-from kpa_spark.inputs.layout import Layout, lay_out
+from kpa_spark.inputs.layout import Layout, lay_out, roles_of, whole
 
 MAX_DEPTH = 100
 _TOO_DEEP = f"JSON nested more than {MAX_DEPTH} levels deep"
@@ -53,9 +53,10 @@ def _flat(
     """Objects may differ in their keys, and in which of the usual names they use."""
     needed = [role for role, wanted in columns.items() if wanted.required]
     layouts: dict[tuple[str, ...], Layout] = {}
+    alone = whole(Layout(needed[:1], dict.fromkeys(needed[:1], 0), {}))
     for number, found, raw in values:
         if isinstance(found, str) and not in_lines and len(needed) == 1:
-            yield Record(number, {needed[0]: storable(found)})
+            yield Record(number, alone.values([storable(found)]))
         elif not isinstance(found, dict):
             yield _unread(number, found, raw)
         else:
@@ -68,7 +69,8 @@ def _layout(
     keys: tuple[str, ...], sample: list[dict[str, Any]], columns: Columns, where: str
 ) -> Layout:
     if not fits(columns, keys):
-        return Layout(keys, locate(columns, keys, where), {})
+        layout = Layout(keys, locate(columns, keys, where), {})
+        return whole(layout) if "cells" in roles_of(columns) else layout
     return lay_out(columns, keys, lambda at: [_text(own.get(keys[at])) for own in sample], where)
 
 

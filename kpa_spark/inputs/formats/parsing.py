@@ -1,5 +1,6 @@
 """Text files and workbooks, parsed on executors: a task for each, or more for a large one."""
 
+import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial, reduce
@@ -168,11 +169,17 @@ def _rows(
     texts = [about(role) for role, wanted in columns.items() if wanted.prose]
     if source.question:
         fixed |= {question: source.question for _, question, _ in texts}
+    in_folders = {name: _folder_value(value) for name, value in _folder_pairs(source)}
     # Each question's folder numbers the same respondents.
     is_apart = source.question or any(wanted.given == FOLDER for wanted in columns.values())
     records = records_of(chunks, source.format, rest, where, source.sheet, start, source.encoding)
     try:
-        for line, values, problem, raw in records:
+        for turn, (line, values, problem, raw) in enumerate(records):
+            values["order"] = f"{source.number:08}{line:012}{turn:09}"
+            if in_folders:
+                for role in ("cells", "labels"):
+                    own = in_folders if role == "cells" else {name: name for name in in_folders}
+                    values[role] = json.dumps(json.loads(values.get(role) or "{}") | own)
             if is_apart and values.get("id"):
                 values["id"] = f"{source.folder}/{values['id']}"
             for _, question, doubt in texts if source.root else ():
@@ -187,12 +194,15 @@ def _rows(
 
 def _parted(source: Source, columns: Columns) -> tuple[dict[str, str | None], Columns]:
     """The values that its `column=value` folders give, and the columns left to the file."""
-    folders = source.path.removeprefix(source.root or source.path).split("/")[:-1]
-    pairs = [folder.split("=", 1) for folder in folders if "=" in folder]
-    pairs.append([FOLDER, source.folder])
+    pairs = [*_folder_pairs(source), [FOLDER, source.folder]]
     positions = locate(columns, [name for name, _ in pairs], shown(source.path))
     fixed = {role: _folder_value(pairs[at][1]) for role, at in positions.items()}
     return fixed, {role: wanted for role, wanted in columns.items() if role not in fixed}
+
+
+def _folder_pairs(source: Source) -> list[list[str]]:
+    folders = source.path.removeprefix(source.root or source.path).split("/")[:-1]
+    return [folder.split("=", 1) for folder in folders if "=" in folder]
 
 
 def _folder_value(text: str) -> str | None:

@@ -11,7 +11,7 @@ from itertools import islice
 from typing import Any
 
 from kpa_spark.errors import ColumnError, InputError
-from kpa_spark.inputs.columns import SAMPLE_ROWS, Columns
+from kpa_spark.inputs.columns import SAMPLE_ROWS, Columns, plain
 from kpa_spark.inputs.formats.foreign import refuse_foreign
 from kpa_spark.inputs.formats.header import named_row, read_header
 from kpa_spark.inputs.formats.records import Record, storable
@@ -59,6 +59,9 @@ def _records(book: Any, columns: Columns, where: str, name: str | None) -> Itera
         raise InputError(f"{where} has no sheet {name!r}. Name one of: {book.sheetnames}.")
     heads = {s: head for s in sheets if (head := [r[1] for r in islice(_rows(s), SAMPLE_ROWS)])}
     named = [sheet for sheet, head in heads.items() if named_row(head, columns) is not None]
+    # Our own workbook has the key points, and beside them the answers.
+    own = [plain(name) for w in columns.values() if w.required and not w.prose for name in w.names]
+    named = [sheet for sheet in named if plain(sheet.title) in own] or named
     found, errors = {}, []
     tried = named or sorted(heads, key=lambda sheet: -len(heads[sheet]))
     for sheet in tried:

@@ -1,16 +1,14 @@
-"""Settings: defaults in code, a TOML file over them, and flags over that."""
+"""Every setting, with its default and its line of help."""
 
-import difflib
 import re
-import tomllib
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
-from pydantic.fields import FieldInfo
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from kpa_spark.errors import InputError
+
+def listed(names: str | list[str] | None) -> list[str]:
+    """The values of a setting that may be repeated, each once."""
+    return [names] if isinstance(names, str) else list(dict.fromkeys(names or ()))
 
 
 class _Section(BaseModel):
@@ -18,10 +16,13 @@ class _Section(BaseModel):
 
 
 class Input(_Section):
-    text_column: str | None = Field(default=None, description="the column that holds the text")
+    text_column: str | list[str] | None = Field(
+        default=None, description="the column that holds the text; repeat it for several questions"
+    )
     id_column: str | None = Field(default=None, description="the column that holds the ids")
     topic_column: str | None = Field(default=None, description="the column that holds the topic")
     stance_column: str | None = Field(default=None, description="the column that holds pro or con")
+    weight_column: str | None = Field(default=None, description="the column that holds the weights")
     topic: str | None = Field(default=None, description="the topic of the arguments that have none")
     stance_zero: Literal["con", "neutral"] | None = Field(
         default=None, description="what the stance 0 means, where the others are all 1"
@@ -35,6 +36,10 @@ class Input(_Section):
     max_unreadable: float = Field(
         default=0.5, ge=0, le=1, description="the share of unreadable rows that stops the run"
     )
+
+    @property
+    def text_columns(self) -> list[str]:
+        return listed(self.text_column)
 
     @model_validator(mode="after")
     def _known(self) -> Self:
@@ -192,7 +197,10 @@ class Output(_Section):
     rank_by: Literal["count", "distinct"] = Field(
         default="count", description="rank by arguments, or by distinct texts"
     )
-    compare_by: str | None = Field(default=None, description="a column whose values to compare")
+    compare_by: str | list[str] | None = Field(
+        default=None, description="a column whose values to compare; it may be repeated"
+    )
+    min_subset: int = Field(default=5, ge=1, description="a subset with fewer answers is hidden")
     quotes: int = Field(default=3, ge=0, le=20, description="quotes per key point")
     redact: bool = Field(
         default=False, description="mask e-mail addresses and phone numbers, but in Parquet"
@@ -253,57 +261,3 @@ SECTIONS: dict[str, type[_Section]] = {
     "warrant_input": WarrantInput,
     "output": Output,
 }
-# A setting's name is unique, so flags and keyword arguments leave its section out.
-_PLACES = {name: (name,) for name in Settings.model_fields if name not in SECTIONS} | {
-    name: (section, name) for section, model in SECTIONS.items() for name in model.model_fields
-}
-
-
-def field_of(name: str) -> FieldInfo:
-    model = SECTIONS.get(_PLACES[name][0], Settings)
-    return model.model_fields[name]
-
-
-def load_settings(
-    config: str | Path | None = None, options: Mapping[str, Any] | None = None
-) -> Settings:
-    values = read_toml(Path(config)) if config else {}
-    if config:
-        _validated(values, f" in {config}")
-    for name, value in (options or {}).items():
-        if name not in _PLACES:
-            raise InputError(f"Unknown setting {name!r}. {_suggestion(name)}")
-        if value is not None:
-            section = _PLACES[name][:-1]
-            (values.setdefault(section[0], {}) if section else values)[name] = value
-    return _validated(values, "")
-
-
-def read_toml(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check its path.") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}. Correct that place.") from error
-
-
-def _validated(values: dict[str, Any], where: str) -> Settings:
-    try:
-        return Settings.model_validate(values)
-    except ValidationError as error:
-        first = error.errors()[0]
-        key = ".".join(map(str, first["loc"]))
-        if first["type"] == "extra_forbidden":
-            hint = _suggestion(str(first["loc"][-1]))
-            raise InputError(f"Unknown setting {key!r}{where}. {hint}") from None
-        reason = first["msg"].removeprefix("Value error, ")
-        if first["type"] == "value_error":
-            raise InputError(f"Bad settings{where}: {reason}.") from None
-        raise InputError(f"Bad value {first['input']!r} for {key}{where}: {reason}.") from None
-
-
-def _suggestion(name: str) -> str:
-    if close := difflib.get_close_matches(name, _PLACES, n=1):
-        return f"Did you mean {'.'.join(_PLACES[close[0]])}?"
-    return "Remove it; `kpa summarize --help` lists the settings."
