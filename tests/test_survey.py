@@ -56,7 +56,7 @@ def second(first):
     book = pd.read_csv(first / "codebook.csv")
     book.loc[book["key_point"].str.contains("friendly"), "key_point"] = "Neighbours are kind"
     book.to_csv(first.parent / "book.csv", index=False)
-    flags = ["--previous", first, "--key-points", first.parent / "book.csv", "--budget", 40]
+    flags = ["--previous", first, "--key-points", first.parent / "book.csv", "--budget", 8]
     return summarize(rows, first.parent / "second", *flags, "--compare-by", "District")
 
 

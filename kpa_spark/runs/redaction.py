@@ -13,7 +13,7 @@ ADDRESS = re.compile(
 )
 # A run of digits that may hold phone numbers.
 _DIGITS = re.compile(
-    r"(?<![\d$€£])(?<!\d\.)\+?\(?\d(?:[ \xa0()./\u2010-\u2013-]{0,3}\d){6,40}+(?!%)"
+    r"(?<![\d_$€£])(?<!\d\.)\+?\(?\d(?:[ \xa0()./\u2010-\u2013-]{0,3}\d){6,40}+(?!%)"
 )
 # What has the length of a phone number, but is written as something else.
 _OTHER_NUMBER = re.compile(

@@ -120,7 +120,7 @@ def test_json_lines_keep_numbers_as_typed_and_report_broken_lines():
     first, broken, last = json_records(lines(content), COLUMNS, "in.jsonl")
     assert first.values.items() >= {"id": "12345678901234567890", "text": "\ufffd"}.items()
     assert (broken.line, broken.problem) == (2, "not a JSON object")
-    assert last.values == {"id": "1.50"}
+    assert (last.values["id"], last.values.get("text")) == ("1.50", None)
 
 
 @pytest.mark.parametrize(

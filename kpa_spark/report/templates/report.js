@@ -144,4 +144,4 @@ byId("open-all").addEventListener("click", toggleAll);
 addEventListener("click", copyLink);
 addEventListener("hashchange", openLinked);
 addEventListener("beforeprint", () => all(".more").forEach((more) => (more.open = true)));
-openLinked();
+addEventListener("load", openLinked);
