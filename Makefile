@@ -69,6 +69,7 @@ notebooks: setup
 
 quality: setup
 	$(BIN)/python benchmarks/quality.py $(KPA_DATA)
+	$(BIN)/python benchmarks/audit.py $(KPA_DATA)/coded/dev-patients $(KPA_DATA)/coded/dev-surveys
 
 bench: setup
 	$(BIN)/python benchmarks/scorer.py $(KPA_DATA)/argkp2021 --quality

@@ -3,6 +3,7 @@
 import logging
 
 from kpa_spark.inputs.given import Inputs, read_inputs
+from kpa_spark.matching.adapt import Adaptation
 from kpa_spark.matching.matcher import Matcher
 from kpa_spark.matching.prune import prune
 from kpa_spark.matching.score import Scored, score
@@ -17,13 +18,15 @@ from kpa_spark.prepare.encode import Encoded, encode
 from kpa_spark.prepare.sentences import split_rows
 from kpa_spark.prepare.stance import stance_logits, with_stances
 from kpa_spark.report.files import add_reports
+from kpa_spark.report.passages import spark_passages
 from kpa_spark.runs.run import Run
 from kpa_spark.runs.store import Stored
-from kpa_spark.schema import POINT
+from kpa_spark.schema import GROUP, POINT
 from kpa_spark.selection.llm.server import Server
 from kpa_spark.selection.sample import draw_sample
 from kpa_spark.selection.select import Selector, open_writer
 from kpa_spark.summary.counts import rank, supported, with_weights
+from kpa_spark.summary.reviewed import Decisions
 from kpa_spark.summary.themes import theme_counts
 from kpa_spark.summary.write import OUTPUTS, Findings, write_findings
 from kpa_spark.warrants.attach import WarrantFinder
@@ -47,6 +50,8 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
         finder = WarrantFinder.read(spark, inputs.warrants, settings, given.topics)
         models = [*matcher.folders, stance, form_model(), writer, finder.scorer if finder else None]
         digests = given.digests | (finder.digests if finder else {})
+        if decisions := Decisions.read(spark, settings, given):
+            digests["decisions"] = decisions.digest
         worker = run.begin(inputs.arguments, digests, [m for m in models if m], OUTPUTS)
         if not worker:
             return
@@ -69,6 +74,8 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
         selector = Selector(matcher, writer, settings, worker, encoded.subject, arranges=summarizes)
         placed = given.placed(arguments)
         points = selector.key_points(encoded.sentences, placed, corpus.groups, llm, store)
+        if added := decisions.additions(points.table, arguments) if decisions else []:
+            points = selector.extended(points, added, encoded.sentences, corpus.groups, store)
     with run.stage("prune"):
         pairs = prune(encoded.table, points, backend, matcher, settings.matching, store)
         teacher = Teacher(matcher, settings, worker, encoded.subject)
@@ -76,9 +83,19 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
         encoded, run.findings["students"] = encoded._replace(read=encoded.read + read), students
     with run.stage("score"):
         logits = known.get("cross-encoder")
-        scored = score(pairs, points.table, sentences, logits, matcher, settings, worker, store)
+        codes = decisions.codes if decisions else {}
+        adapt = Adaptation(codes, sentences, encoded.table, points.table, backend, matcher)
+        scored = score(
+            pairs, points.table, sentences, logits, matcher, settings, worker, store, adapt
+        )
     with run.stage("rank"):
         counted, scored = supported(points.table, scored, settings.selection.min_count)
+        listed = points.table
+        if decisions:
+            listed, scored, arguments = decisions.applied(
+                counted, added, scored, arguments, run.outputs
+            )
+            counted, scored = supported(listed, scored, 0)
         weighted, forms = bool(settings.input.weight_column), worker.asker(KEY_POINT)
         summary = rank(counted, scored, arguments, settings.output, forms, weighted)
     if finder:
@@ -87,13 +104,11 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
             run.findings["warrant_scorer"] = describe_scorer(finder.scorer)
     with run.stage("write"):
         run.findings |= {"other_languages": split.languages, "rejected": split.reasons}
+        run.findings["subject"] = encoded.subject
         run.counts = split.counts | changed | _work(encoded, points, pairs, scored) | run.counts
         campaigns, earlier = find_campaigns(arguments, text), previous.summary if previous else None
         matches = with_weights(scored.matches, arguments) if weighted else scored.matches
-        themes, wordings = (
-            theme_counts(points.table, matches),
-            points.table.select(*POINT, "key_point"),
-        )
+        themes, wordings = theme_counts(listed, matches), listed.select(*POINT, "key_point")
         tables = summary, arguments, scored, split.rejects, campaigns, earlier, themes
         alike = previous is not None and previous.is_weighted_like(weighted)
         found = Findings(*tables, given.original, alike and weighted, wordings)
@@ -101,9 +116,9 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
             found, run.outputs, settings, not summarizes, store
         )
         run.counts |= counts
-        vectors = encoded.table.select("vector_id", "vector")
+        vectors = encoded.table.select("vector_id", "vector", *GROUP, "sentence")
         run.folder.add_cache({"stance": sides, "encoder": vectors, "cross-encoder": scored.logits})
-        add_reports(spark, run.folder, run.folder.new, run.manifest())
+        add_reports(spark_passages(spark), run.folder, run.folder.new, run.manifest())
     run.folder.publish(run.manifest())
 
 

@@ -142,4 +142,10 @@ CHANGES = _table(
     "difference_high=double previous_base=long base=long previous_low=double previous_high=double "
     "share_low=double share_high=double previous_wording"
 )
+AUDITED = _table(
+    "key_point_id count=long audited_count=double low=double high=double precision=double "
+    "recall=double kappa=double topic stance key_point checked=long note audited_share=double "
+    "share_low=double share_high=double audited_weighted_count=double weighted_low=double "
+    "weighted_high=double"
+)
 CAMPAIGNS = _table("topic text_id count=long wordings=long arg_id text")

@@ -9,6 +9,7 @@ from kpa_spark.inputs.columns import Name, Wanted, check_present, locate
 from kpa_spark.inputs.groups import check_subsets
 from kpa_spark.inputs.ids import tidy
 from kpa_spark.report.files import REPORTS, add_reports
+from kpa_spark.report.passages import spark_passages
 from kpa_spark.runs.fingerprint import digest
 from kpa_spark.runs.folder import CACHE, RunFolder
 from kpa_spark.runs.manifest import read_manifest
@@ -46,7 +47,7 @@ def compare_run(
     outputs.add_csv("comparison.csv", compare(summary, arguments, matches, by, least))
     for name in kept:
         folder.add_copy(name, f"{run}/{name}")
-    add_reports(spark, folder, folder.new, manifest)
+    add_reports(spark_passages(spark), folder, folder.new, manifest)
     folder.publish(manifest)
 
 

@@ -22,7 +22,7 @@ bash scripts/find-java.sh
 
 echo "Installing into .venv. The first time, this downloads about 3 GB."
 .venv/bin/uv pip install --quiet --compile-bytecode --python .venv/bin/python \
-  --constraint constraints.txt --editable '.[spark-nlp,llm,plot,bench,notebooks,dev]'
+  --constraint constraints.txt --editable '.[spark-nlp,llm,plot,review,bench,notebooks,dev]'
 
 # PySpark's own spark-submit only works once the environment is activated. This one always does.
 rm -f .venv/bin/spark-submit

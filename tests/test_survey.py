@@ -129,6 +129,14 @@ def test_a_finished_run_is_compared_as_a_new_one_would_be(kpa, first, tmp_path):
         kpa_spark.compare(first, "Sex")
 
 
+def test_a_review_without_edits_counts_all_as_spark_did(kpa, first, tmp_path):
+    (file := tmp_path / "edits.csv").write_text("action,key_point_id,value\n")
+    assert kpa("review", first, "--apply", file, "--out", tmp_path / "o")[0] == 0
+    for name in ("summary", "coverage", "themes", "comparison", "coded", "codebook"):
+        ours, theirs = (pd.read_csv(run / f"{name}.csv") for run in (tmp_path / "o", first))
+        pd.testing.assert_frame_equal(ours, theirs, atol=2e-6, obj=name)
+
+
 def test_a_result_has_every_table_and_a_plot(second):
     result = kpa_spark.load(second)
     for name in ("coverage", "comparison", "themes", "coded", "campaigns", "changes"):

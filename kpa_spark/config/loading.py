@@ -1,6 +1,7 @@
 """From a TOML file and from flags or keyword arguments to checked settings."""
 
 import difflib
+import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
@@ -33,8 +34,9 @@ def load_settings(
         if name not in _PLACES:
             raise InputError(f"Unknown setting {name!r}. {_suggestion(name)}")
         if value is not None:
+            plain = os.fspath(value) if isinstance(value, os.PathLike) else value
             section = _PLACES[name][:-1]
-            (values.setdefault(section[0], {}) if section else values)[name] = value
+            (values.setdefault(section[0], {}) if section else values)[name] = plain
     return _validated(values, "")
 
 

@@ -33,6 +33,10 @@ class Input(_Section):
     encoding: str | None = Field(
         default=None, description="of text files in neither Unicode nor Windows-1252: shift_jis"
     )
+    review: str | None = Field(default=None, description="a file of edits, from `kpa review`")
+    codes: str | None = Field(
+        default=None, description="a file of arguments that a person coded, to learn from"
+    )
     max_unreadable: float = Field(
         default=0.5, ge=0, le=1, description="the share of unreadable rows that stops the run"
     )
@@ -238,7 +242,7 @@ class Settings(_Section):
         cascade = usual if self.matching.cascade is None else self.matching.cascade
         matching = {"pruning": pruning, "threshold": self.matching.least_score, "cascade": cascade}
         reads_all = as_in_the_paper or (has_cross_encoder and not cascade)
-        student = self.matching.student or ("never" if reads_all else "auto")
+        student = self.matching.student or ("never" if reads_all or self.input.codes else "auto")
         quotes = self.profile == "fast" and not self.llm.llm_url
         wording = self.selection.wording or ("quoted" if quotes else "written")
         return self.model_copy(

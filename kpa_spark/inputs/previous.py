@@ -5,16 +5,18 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
+import pyarrow.parquet as pq
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.errors import InputError
+from kpa_spark.inputs.decisions import Edit, read_edits
 from kpa_spark.inputs.groups import usual_spellings
 from kpa_spark.runs.folder import CACHE
 from kpa_spark.runs.manifest import read_manifest
-from kpa_spark.runs.results import read_summary
+from kpa_spark.runs.results import REVIEW, UNREVIEWED, read_summary
 from kpa_spark.runs.store import Store, read_back
-from kpa_spark.schema import KEPT_ARGUMENTS, POINT, SUMMARY, KeyPoint, ddl
+from kpa_spark.schema import GROUP, KEPT_ARGUMENTS, POINT, SUMMARY, KeyPoint, ddl
 from kpa_spark.spark.files import Files, shown
 from kpa_spark.spark.tables import small_table
 
@@ -35,11 +37,21 @@ class Previous:
             raise InputError(f"{shown(self.path)} holds no summary. Name another --previous.")
         names, rows = {*_COMPARED, *KeyPoint._fields}, read_summary(self._files, self.path)
         self._rows = [{name: row.get(name) for name in names} for row in rows]
+        # A reviewed run goes on from the key points that it matched, and is edited again.
+        self.edits: list[Edit] = []
+        self._points = self._rows
+        if self._files.exists(unreviewed := f"{self.path}/{UNREVIEWED}"):
+            self.edits = read_edits(self._files, f"{self.path}/{REVIEW}")
+            with self._files.reading(unreviewed) as file:
+                self._points = pq.read_table(file).to_pylist()
 
     def respell(self, topics: list[str]) -> None:
         """Its topics, as the new input spells them."""
         usual = usual_spellings(Counter(row["topic"] or "" for row in self._rows), topics)
-        self._rows = [row | {"topic": usual[row["topic"] or ""]} for row in self._rows]
+        self._rows, self._points = (
+            [row | {"topic": usual.get(row["topic"] or "", row["topic"])} for row in rows]
+            for rows in (self._rows, self._points)
+        )
         if usual and set(usual.values()).isdisjoint(topics):
             log.warning(
                 "The previous run has none of this input's topics, so nothing carries over."
@@ -48,7 +60,7 @@ class Previous:
     @property
     def key_points(self) -> list[KeyPoint]:
         """As if the user had given them, so that none is dropped."""
-        given: Any = (row | {"source_arg_id": None} for row in self._rows)
+        given: Any = (row | {"source_arg_id": None} for row in self._points)
         return [KeyPoint(*map(row.get, KeyPoint._fields)) for row in given]
 
     @property
@@ -90,7 +102,7 @@ class Previous:
                 for run in (identity, self.manifest)
             )
             if ours == theirs and self._files.exists(path):
-                found[kind] = read_back(self._spark, path)
+                found[kind] = read_back(self._spark, path).drop(*GROUP, "sentence")
             elif kind != "stance":
                 log.warning(
                     f"The previous run kept no results of this {kind} from the same code and in "

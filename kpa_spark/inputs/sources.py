@@ -84,7 +84,7 @@ def _named_format(path: str, given_format: str | None) -> str:
         raise InputError(
             f"Spark skips {shown(path)}, whose name starts with _ or a dot. Rename it."
         )
-    if found := given_format or _format_of(path):
+    if found := given_format or format_of(path):
         return found
     if kind := foreign_kind(path):
         raise InputError(f"{shown(path)} is {kind}.")
@@ -99,7 +99,7 @@ def _in_folder(
 ) -> list[Source]:
     within = tuple(f"{other}/" for other in skip if other.startswith(f"{folder}/"))
     paths = _without_results(files, [p for p in files.walk(folder) if not p.startswith(within)])
-    formats = {path: given_format or _format_of(path) for path in paths}
+    formats = {path: given_format or format_of(path) for path in paths}
 
     @cache
     def question_of(parent: str) -> str | None:
@@ -172,6 +172,6 @@ def _question(files: Files, folder: str, notes: list[str], is_below: bool) -> st
     return name if is_below and is_named else None
 
 
-def _format_of(path: str) -> str | None:
+def format_of(path: str) -> str | None:
     plain = re.sub(r"\.(gz|bz2|deflate|snappy|lz4|zst)$", "", path.lower())
     return _FORMATS.get(plain.rpartition(".")[2])

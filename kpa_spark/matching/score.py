@@ -1,6 +1,6 @@
 """Have the cross-encoder read the doubtful pairs, and carry all scores back to the arguments."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import pandas as pd
@@ -38,6 +38,7 @@ def score(
     settings: Settings,
     worker: Worker,
     store: Store,
+    adapt: Callable[[DataFrame], DataFrame] = lambda pairs: pairs,
 ) -> Scored:
     """Score the stored `PAIRS`. None is read that selection or an `earlier` run has read."""
     table, logits, drawn, read = pairs.table, None, None, 0
@@ -55,7 +56,7 @@ def score(
         new, read = apply_model("pairs", rows, at_most, "pair_id", logit, store, size, None, limit)
         logits = known.unionByName(new.select("pair_id", "logit"))
         table = _blended(table, logits, matcher)
-    scores = store("scores", _best_sentences(sentences, table))
+    scores = store("scores", _best_sentences(sentences, adapt(table)))
     matches = scores.where(F.col("score") >= settings.matching.least_score)
     return Scored(scores, matches, drawn.estimates(matches, store) if drawn else None, logits, read)
 

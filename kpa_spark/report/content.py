@@ -52,7 +52,7 @@ class Side:
         for point in self.points:
             under[point["theme"]].append(point)
         parts = [(theme, under.pop(theme["theme"], [])) for theme in self.themes]
-        loose = sorted(chain(*under.values()), key=lambda point: point["rank"])
+        loose = [point for point in self.points if point["theme"] in under]
         sections: list[Section] = [
             (theme, list(chain(*replace(self, points=own).nested()))) for theme, own in parts
         ]
@@ -76,7 +76,8 @@ class Side:
                 family.append(point | {"depth": depth})
                 waiting += [(c, depth + 1) for c in reversed(children[point["key_point_id"]])]
             families.append(family)
-        return sorted(families, key=lambda family: min(point["rank"] for point in family))
+        places = {point["key_point_id"]: at for at, point in enumerate(self.points)}
+        return sorted(families, key=lambda own: min(places[point["key_point_id"]] for point in own))
 
 
 @dataclass
@@ -117,6 +118,10 @@ class Content:
     @property
     def is_weighted(self) -> bool:
         return bool(self.manifest["settings"]["input"].get("weight_column"))
+
+    @property
+    def is_audited(self) -> bool:
+        return bool(self.manifest["counts"].get("arguments_audited"))
 
     @property
     def compared(self) -> dict[str, str]:
@@ -182,20 +187,30 @@ def read_content(files: Files, folder: str, manifest: dict[str, Any], redacts: b
     for row in shown("themes"):
         sides[row["topic"], row["stance"]].themes.append(_headed(row))
     subsets = _by_point(row for row in content.subsets() if row["topic"] in topics)
-    changes = _by_point(shown("changes"))
+    changes, audits = _by_point(shown("changes")), _by_point(shown("audited"))
     for stored in read_summary(files, folder):
         if side := sides.get((content.masked(stored["topic"], "topic"), stored["stance"])):
             point, side.key = content.masked(stored), (stored["topic"], stored["stance"])
             change = next(iter(changes[_key(point)]), None)
             extras: Row = {"subsets": subsets[_key(point)], "change": change, "stored": stored}
             extras["anchor"] = f"point-{digest(_key(point))[:8]}"
-            side.points.append(_headed(point) | extras)
+            side.points.append(_audited(_headed(point) | extras, audits[_key(point)]))
+    for side in sides.values():
+        side.points.sort(key=lambda point: -point["shown"] if point["audit"] else 1)
     return content
 
 
 def _headed(row: Row) -> Row:
     """With the share that is `shown` first, and that its interval belongs to."""
     return row | {"shown": row["share"] if row["weighted_share"] is None else row["weighted_share"]}
+
+
+def _audited(point: Row, audits: list[Row]) -> Row:
+    """An audited share and its interval take the place of the model's."""
+    for audit in audits:
+        ends = {name: audit[name] for name in ("share_low", "share_high")}
+        return point | ends | {"shown": audit["audited_share"], "audit": audit}
+    return point | {"audit": None}
 
 
 def _key(row: Row) -> tuple[str, str, str]:

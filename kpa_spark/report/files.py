@@ -8,6 +8,7 @@ from kpa_spark.errors import InputError
 from kpa_spark.report.content import read_content
 from kpa_spark.report.markdown import markdown
 from kpa_spark.report.page import report_page
+from kpa_spark.report.passages import Draw, spark_passages
 from kpa_spark.report.workbook import write_workbook
 from kpa_spark.runs.folder import RunFolder
 from kpa_spark.runs.manifest import read_manifest
@@ -17,7 +18,7 @@ REPORTS = ("report.html", "summary.md", "summary.xlsx")
 
 
 def add_reports(
-    spark: SparkSession,
+    draw: Draw,
     folder: RunFolder,
     tables: str,
     manifest: dict[str, Any],
@@ -25,7 +26,7 @@ def add_reports(
 ) -> None:
     """`tables` is the folder that holds the run's tables."""
     content = read_content(folder.files, tables, manifest, redact)
-    folder.add_file("report.html", report_page(spark, content))
+    folder.add_file("report.html", report_page(draw, content))
     folder.add_file("summary.md", markdown(content))
     with folder.writing("summary.xlsx") as file:
         write_workbook(content, file)
@@ -36,5 +37,7 @@ def remake_reports(spark: SparkSession, path: str, redact: bool) -> None:
     if "summary.json" not in read_manifest(files, files.qualified(path))["outputs"]:
         raise InputError(f"{shown(path)} holds no summary. Name the --out of summarize or match.")
     with RunFolder(spark, path) as folder:
-        add_reports(spark, folder, folder.path, read_manifest(files, folder.path), redact)
+        add_reports(
+            spark_passages(spark), folder, folder.path, read_manifest(files, folder.path), redact
+        )
         folder.amend()

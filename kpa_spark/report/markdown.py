@@ -16,7 +16,8 @@ def markdown(content: Content) -> str:
         "# Key points",
         "",
         f"{counts['rows_kept']:,} arguments, of which {counts['arguments_matched']:,} match a key "
-        "point. A model made the matches, and an argument can make several points.",
+        "point. A model made the matches, and an argument can make several points. Counts are "
+        "unchecked, unless they are marked.",
     ]
     lines += ["", "Shares are weighted, and counts are not."] * content.is_weighted
     lines += [f"\n> {_text(warning)}" for warning in content.manifest["warnings"]]
@@ -45,10 +46,11 @@ def _side(side: Side) -> list[str]:
         roughly = "≈ " if point.get("estimated") else ""
         wording = "↳ " * point["depth"] + _text(point["key_point"])
         wording += f" (warrant: {_text(point['warrant'])})" if point.get("warrant") else ""
+        wording += " (checked)" * bool(audit := point["audit"])
         cells = [
             str(point["rank"]),
             wording,
-            f"{roughly}{point['count']:,}",
+            f"{audit['audited_count']:,.0f}" if audit else f"{roughly}{point['count']:,}",
             roughly + percent(point["shown"]),
             f"{percent(point['share_low'])} to {percent(point['share_high'])}",
             " ".join(_text(quote["sentence"]) for quote in point["quotes"][:1]),

@@ -9,10 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-from pyspark.sql import SparkSession
 
 from kpa_spark.report.content import MOST_TOPICS, Content, Topic
-from kpa_spark.report.passages import read_passages
+from kpa_spark.report.passages import Draw, read_passages
 from kpa_spark.runs.masks import Mask
 from kpa_spark.runs.results import Row
 
@@ -36,7 +35,7 @@ class Room:
         return Room(*(max(1, size // 2) for size in vars(self).values()))
 
 
-def report_page(spark: SparkSession, content: Content) -> str:
+def report_page(draw: Draw, content: Content) -> str:
     room, script = Room(), (_TEMPLATES / "report.js").read_text(encoding="utf-8")
     script_hash = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     while True:
@@ -46,7 +45,7 @@ def report_page(spark: SparkSession, content: Content) -> str:
         left = [side.coverage["answers"] - side.coverage["matched"] for side in sides]
         each, others = _fair_share(counts, room.quotes), _fair_share(left, room.unmatched)
         each *= content.manifest["settings"]["output"]["quotes"] > 0
-        quotes, unmatched = read_passages(spark, content.folder, sides, each, others, content.mask)
+        quotes, unmatched = read_passages(draw, content.folder, sides, each, others, content.mask)
         is_whole = each >= max(counts, default=0) and (each and others) >= max(left, default=0)
         page = _render(
             "report.html",

@@ -1,7 +1,8 @@
 """The comments that a report quotes, drawn from the run's Parquet tables."""
 
 from collections import defaultdict
-from typing import NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as F
@@ -13,9 +14,9 @@ from kpa_spark.runs.store import read_back
 from kpa_spark.schema import GROUP, KEPT_ARGUMENTS, MATCHES, POINT, UNMATCHED
 from kpa_spark.spark.tables import collect_together, small_table
 
-_CONTEXT, _LONGEST_SENTENCE, _LONGEST_UNMATCHED = 1500, 2000, 1500
+CONTEXT, LONGEST_SENTENCE, LONGEST_UNMATCHED = 1500, 2000, 1500
 # Read beyond a cut, so that an address or a number which it divides is still recognised.
-_MARGIN = 100
+MARGIN = 100
 
 
 class Passage(NamedTuple):
@@ -26,8 +27,19 @@ class Passage(NamedTuple):
     score: float
 
 
+# From a run's folder and sides, and how many quotes and unmatched texts: the rows of `_quotes`, and
+# those of `_unmatched`.
+Draw = Callable[[str, list[Side], int, int], Sequence[Sequence[Any]]]
+
+
+def spark_passages(spark: SparkSession) -> Draw:
+    return lambda folder, sides, each, others: collect_together(
+        _quotes(spark, folder, sides, each), _unmatched(spark, folder, sides, others)
+    )
+
+
 def read_passages(
-    spark: SparkSession, folder: str, sides: list[Side], each: int, others: int, mask: Mask | None
+    draw: Draw, folder: str, sides: list[Side], each: int, others: int, mask: Mask | None
 ) -> tuple[dict[tuple[str, ...], list[Passage]], dict[tuple[str, ...], list[str]]]:
     """So many quotes for `each` key point, and so many `others`, unmatched, for each side."""
     quotes, unmatched, cut_at = (
@@ -35,17 +47,15 @@ def read_passages(
         defaultdict(list),
         redact_parts if mask else cut,
     )
-    drawn = collect_together(
-        _quotes(spark, folder, sides, each), _unmatched(spark, folder, sides, others)
-    )
+    drawn = draw(folder, sides, each, others)
     for *key, _, arg_id, score, start, size, comment in sorted(drawn[0]):
-        cuts = [max(0, start - _CONTEXT), start, start + size, start + size + _CONTEXT]
+        cuts = [max(0, start - CONTEXT), start, start + size, start + size + CONTEXT]
         lost, before, sentence, after, rest = cut_at(comment, cuts)
         before, after = "…" * bool(lost) + before, after + "…" * bool(rest)
         name = mask(arg_id, "arg_id") if mask else arg_id
         quotes[tuple(key)].append(Passage(name, before, sentence, after, score))
     for *key, _, text in sorted(drawn[1]):
-        shown, rest = cut_at(text, [_LONGEST_UNMATCHED])
+        shown, rest = cut_at(text, [LONGEST_UNMATCHED])
         unmatched[tuple(key)].append(shown + "…" * bool(rest))
     return quotes, unmatched
 
@@ -64,9 +74,9 @@ def _quotes(spark: SparkSession, folder: str, sides: list[Side], each: int) -> D
     chosen_first = Window.partitionBy(*POINT).orderBy(position == 0, position, F.xxhash64("arg_id"))
     place = F.row_number().over(chosen_first)
     drawn = matches.withColumn("place", place).where(F.col("place") <= each)
-    first = F.greatest(F.lit(0), F.col("start") - _CONTEXT - _MARGIN)
-    length = F.least(F.col("end") - F.col("start"), F.lit(_LONGEST_SENTENCE))
-    text = F.substr("text", first + 1, length + 2 * (_CONTEXT + _MARGIN))
+    first = F.greatest(F.lit(0), F.col("start") - CONTEXT - MARGIN)
+    length = F.least(F.col("end") - F.col("start"), F.lit(LONGEST_SENTENCE))
+    text = F.substr("text", first + 1, length + 2 * (CONTEXT + MARGIN))
     texts = read_back(spark, f"{folder}/arguments", KEPT_ARGUMENTS).select("arg_id", "text")
     found = texts.join(F.broadcast(drawn), "arg_id", "inner")
     found = found.select(*POINT, "place", "arg_id", "score", F.col("start") - first, length, text)
@@ -79,7 +89,7 @@ def _unmatched(spark: SparkSession, folder: str, sides: list[Side], most: int) -
     rows = read_back(spark, f"{folder}/unmatched", UNMATCHED).join(wanted, GROUP, "semi")
     # In a run from before non-answers were told apart, the column is null.
     rows = rows.where("non_answer is not true").withColumn("place", place)
-    opening = F.substring("text", 1, _LONGEST_UNMATCHED + _MARGIN).alias("text")
+    opening = F.substring("text", 1, LONGEST_UNMATCHED + MARGIN).alias("text")
     return rows.where(F.col("place") <= most).select(*GROUP, "place", opening)
 
 

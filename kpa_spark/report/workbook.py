@@ -9,11 +9,12 @@ import xlsxwriter
 
 from kpa_spark.report.content import Content
 from kpa_spark.runs.results import flat_columns, flat_row, read_cells
+from kpa_spark.schema import POINT
 
 _MOST_ROWS, _MOST_CODED_CELLS = 1_048_575, 3_000_000
-_SHARES = re.compile("share|_low|_high|^coverage|^difference")
+_SHARES = re.compile("share|previous_(low|high)|^coverage|^difference")
 _WIDE = ("topic", "key_point", "point", "warrant", "examples", "theme", "letter", "value")
-# Only the first sheet may look like a table of key points, so that the workbook reads back as one.
+# Only one sheet may look like a table of key points, so that the workbook reads back as one.
 _RENAMED = {"key_point": "point", "text": "letter"}
 
 
@@ -24,11 +25,27 @@ def write_workbook(content: Content, file: IO[bytes]) -> None:
     about += [(f"counts.{name}", count) for name, count in manifest["counts"].items()]
     about += [("warning", text) for text in manifest["warnings"]]
     quotes = manifest["settings"]["output"]["quotes"]
-    points = (flat_row(point, quotes) for point in content.rows("summary"))
+    states = {tuple(map(row.get, POINT)): "see Audited" for row in content.rows("audited")}
+    points = (
+        [*flat_row(point, quotes), states.get(tuple(map(point.get, POINT)), "unchecked")]
+        for point in content.rows("summary")
+    )
     with xlsxwriter.Workbook(file, {"constant_memory": True}) as book:
-        sizes = {"summary": _add_sheet(book, "Key points", flat_columns(quotes), points)}
-        for name in ("themes", "coverage", "comparison", "changes", "campaigns"):
-            if first := next(rows := content.rows(name), None):
+        sizes = {}
+        for name in (
+            "audited",
+            "summary",
+            "themes",
+            "coverage",
+            "comparison",
+            "changes",
+            "campaigns",
+        ):
+            if name == "summary":
+                sizes[name] = _add_sheet(
+                    book, "Key points", [*flat_columns(quotes), "audit"], points
+                )
+            elif first := next(rows := content.rows(name), None):
                 columns = [_RENAMED.get(column, column) for column in first]
                 values = (row.values() for row in chain([first], rows))
                 sizes[name] = _add_sheet(book, name.title(), columns, values)

@@ -25,6 +25,7 @@ from kpa_spark.runs.manifest import (
 )
 from kpa_spark.runs.store import Store, Stored, check_shared, write_table
 from kpa_spark.spark.files import Files, shown
+from kpa_spark.spark.local_files import LocalFiles
 
 # The models' outputs, for a later run's --previous. A result is whole without them.
 CACHE = "cache"
@@ -41,8 +42,10 @@ class RunFolder:
     is written in its place, and only its manifest makes it one.
     """
 
-    def __init__(self, spark: SparkSession, path: str, overwrite: bool = False) -> None:
-        self._spark, self.files, self._overwrite = spark, Files(spark), overwrite
+    def __init__(self, spark: SparkSession | None, path: str, overwrite: bool = False) -> None:
+        """Without a session, it is a folder on this machine."""
+        self._spark, self._overwrite = spark, overwrite
+        self.files = Files(spark) if spark else LocalFiles()
         self.path = self.files.qualified(path)
         self._attempt, self._work = uuid.uuid4().hex[:12], f"{self.path}/{WORK_FOLDER}"
         self._scratch = f"{self._work}/scratch/{self._attempt}"
@@ -61,7 +64,8 @@ class RunFolder:
         self._lock = acquire(self.files, self._work)
         try:
             self.files.delete(f"{self._work}/scratch")
-            check_shared(self._spark, f"{self._scratch}/probe")
+            if self._spark:
+                check_shared(self._spark, f"{self._scratch}/probe")
         except BaseException as error:
             self.__exit__(type(error), error, None)
             raise

@@ -12,7 +12,7 @@ from kpa_spark.runs.redaction import MASK, redact
 
 # The columns whose values name things, and so have to stay apart.
 _LABELS = ("topic", "subset", "theme")
-_ID_COLUMN = re.compile(r"(?:\w+_)?id|file|fingerprint")
+_ID_COLUMN = re.compile(r"(?:\w+_)?id|key_point_ids|offered|file|fingerprint")
 _PLAIN_ID = re.compile(r"[\w.:/#-]*")
 
 

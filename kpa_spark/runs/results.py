@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 from kpa_spark.runs.cells import unguard
 from kpa_spark.runs.masks import Mask
 from kpa_spark.schema import (
+    AUDITED,
     CAMPAIGNS,
     CHANGES,
     COMPARISON,
@@ -27,6 +28,10 @@ from kpa_spark.spark.files import Files
 UNMASKED_SUMMARY = "summary.parquet"
 # Its metadata has what the other files show for each label.
 LABELS = b"labels"
+# A reviewed run keeps its edits, and the key points as they were before any.
+REVIEW, UNREVIEWED = "review.csv", "unreviewed.parquet"
+# The codes that a run has learnt from, and those of its audit.
+CODES, AUDIT = "codes.csv", "audit.csv"
 # The run's CSV files, by name.
 TABLES = {
     "coverage": COVERAGE,
@@ -34,6 +39,7 @@ TABLES = {
     "changes": CHANGES,
     "campaigns": CAMPAIGNS,
     "themes": THEMES,
+    "audited": AUDITED,
 }
 _PARSERS: dict[str, Any] = {"long": int, "double": float, "boolean": "true".__eq__}
 

@@ -74,6 +74,20 @@ class Selector:
         )
         return revised._replace(counts=revised.counts | counts)
 
+    def extended(
+        self,
+        points: Stored,
+        added: Sequence[KeyPoint],
+        encoded: DataFrame,
+        groups: int,
+        store: Store,
+    ) -> Stored:
+        """The `points`, and as they are those that were `added`."""
+        unsampled = encoded.withColumn("weight", F.lit(None).cast("long"))
+        more = replace(self, arranges=False)._stored("added", unsampled, added, {}, groups, store)
+        counts = {name: count + more.counts.get(name, 0) for name, count in points.counts.items()}
+        return Stored(points.table.unionByName(more.table), counts)
+
     def _stored(
         self,
         name: str,

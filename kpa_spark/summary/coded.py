@@ -18,7 +18,7 @@ from kpa_spark.schema import GROUP, POINT
 log = logging.getLogger(__name__)
 
 MOST_CELLS, MOST_COLUMNS = 20_000_000, 2000
-_BETWEEN = " | "
+BETWEEN = " | "
 
 
 def add_coded(
@@ -62,15 +62,22 @@ def add_coded(
     for at in range(len(suffixes)):
         answers = (row.answers[at] for row in found)
         columns.append(
-            [_BETWEEN.join(point.key_point for point in own.made or ()) for own in answers]
+            [BETWEEN.join(point.key_point for point in own.made or ()) for own in answers]
         )
+    add_small(names, columns, codes, outputs)
+    return entry | {"codes": len(codes)}
+
+
+def add_small(
+    names: list[str], columns: list[list[Any]], codes: dict[str, list[Any]], outputs: Outputs
+) -> None:
+    """The table as Parquet and as CSV, from its `columns` of text and those of `codes`."""
     arrays = [pa.array(own, pa.string()) for own in columns]
     arrays += [pa.array(own, pa.int8()) for own in codes.values()]
     names = distinct([*names, *codes])
     outputs.folder.add_arrow("coded", pa.Table.from_arrays(arrays, names))
     shown = [[own and Verbatim(own) for own in column] for column in columns]
     outputs.add_rows("coded.csv", names, zip(*shown, *codes.values(), strict=True))
-    return entry | {"codes": len(codes)}
 
 
 def _rows(cells: DataFrame, arguments: DataFrame, matches: DataFrame) -> DataFrame:
@@ -93,7 +100,7 @@ def _rows(cells: DataFrame, arguments: DataFrame, matches: DataFrame) -> DataFra
 
 def _wordings(question: int) -> Column:
     made = F.col("answers")[question]["made"]["key_point"]
-    return F.coalesce(F.array_join(made, _BETWEEN), F.lit(""))
+    return F.coalesce(F.array_join(made, BETWEEN), F.lit(""))
 
 
 def _code_columns(

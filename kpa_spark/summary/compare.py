@@ -9,9 +9,12 @@ from kpa_spark.schema import COMPARISON, GROUP, POINT, ddl
 from kpa_spark.summary.intervals import subset_p_values, wilson
 
 FALSE_DISCOVERY_RATE = 0.05
-_SUBSET = [*GROUP, "column", "subset"]
+SUBSET = [*GROUP, "column", "subset"]
+# The names of the `_sums` over a subset, and over its matches of one key point.
+SIZES = "arguments distinct_texts total squares voices voice_squares"
+COUNTS = "count distinct_count weighted_count _ voiced __"
 # What a suppressed subset's rows still have.
-_SHOWN = [*_SUBSET, "key_point_id", "rank", "key_point", "suppressed"]
+_SHOWN = [*SUBSET, "key_point_id", "rank", "key_point", "suppressed"]
 
 
 def compare(
@@ -26,12 +29,10 @@ def compare(
         "arg_id", *GROUP, "text_id", "weight", named.alias("column", "subset")
     )
     made = answers.join(matches.select("arg_id", "key_point_id"), "arg_id", "inner")
-    sizes = _sums(answers, _SUBSET, "arguments distinct_texts total squares voices voice_squares")
-    counts = _sums(
-        made, [*_SUBSET, "key_point_id"], "count distinct_count weighted_count _ voiced __"
-    )
+    sizes = _sums(answers, SUBSET, SIZES)
+    counts = _sums(made, [*SUBSET, "key_point_id"], COUNTS)
     table = summary.select(*POINT, "rank", "key_point").join(sizes, GROUP, "inner")
-    table = table.join(counts, [*_SUBSET, "key_point_id"], "left").fillna(
+    table = table.join(counts, [*SUBSET, "key_point_id"], "left").fillna(
         0, ["count", "distinct_count"]
     )
 
@@ -99,12 +100,12 @@ def with_tests(table: pd.DataFrame, least: int = 1) -> pd.DataFrame:
 
 def _suppressed(table: pd.DataFrame, least: int) -> pd.Series:
     """The small subsets, and the next smallest until the totals give no one subset away."""
-    sizes = table.drop_duplicates(_SUBSET).sort_values(["arguments", "subset"])
+    sizes = table.drop_duplicates(SUBSET).sort_values(["arguments", "subset"])
     by = sizes.groupby([*GROUP, "column"])["arguments"]
     smaller, smallest = by.cumsum() - sizes["arguments"], by.transform("min")
     shields = (smallest < least) & ((smaller < least) | (by.cumcount() < 2))
-    marked = sizes[_SUBSET].assign(hidden=shields | (sizes["arguments"] < least))
-    return table[_SUBSET].merge(marked, how="left")["hidden"].set_axis(table.index)
+    marked = sizes[SUBSET].assign(hidden=shields | (sizes["arguments"] < least))
+    return table[SUBSET].merge(marked, how="left")["hidden"].set_axis(table.index)
 
 
 def _effective(sums: pd.DataFrame) -> tuple[pd.Series, pd.Series]:

@@ -29,7 +29,8 @@ def supported(
     """
     points = key_points.join(count_by(scored.matches, POINT), POINT, "left")
     points = points.fillna(0, ["count", "distinct_count"])
-    weak = F.col("source_arg_id").isNotNull() & (F.col("count") < (min_count or 1))
+    least = 1 if min_count is None else min_count
+    weak = F.col("source_arg_id").isNotNull() & (F.col("count") < least)
     gone = F.collect_set(F.when(weak, F.col("key_point_id"))).over(Window.partitionBy(*GROUP))
     kept = points.withColumn("ancestors", F.array_except("ancestors", gone)).where(~weak)
     scores, matches = (table.join(points.where(weak), POINT, "anti") for table in scored[:2])

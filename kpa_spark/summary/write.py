@@ -3,6 +3,7 @@
 import json
 import logging
 from collections import Counter
+from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -84,7 +85,8 @@ def write_findings(
         _add_predictions(scores, outputs)
     groups = coverage(arguments, matches).join(summary, GROUP, "left")
     groups = groups.join(found.themes, [*GROUP, "theme"], "left").orderBy(*in_order, "rank")
-    counts, few = _add_summary(groups, outputs, settings.quotes)
+    rows = (row.asDict(recursive=True) for row in groups.toLocalIterator(True))
+    counts, few = add_summary(rows, outputs, settings.quotes)
     if counts["non_answers"]:
         log.warning(
             f"{counts['non_answers']:,} of {counts['arguments']:,} arguments are non-answers, such "
@@ -97,10 +99,10 @@ def write_findings(
     return named | _add_arguments(found, outputs), coded
 
 
-def _add_summary(
-    groups: DataFrame, outputs: Outputs, quotes: int
+def add_summary(
+    rows: Iterable[Row], outputs: Outputs, quotes: int
 ) -> tuple[Counter[str], list[Row] | None]:
-    """`groups` has each key point with its group's coverage. Its rows only pass by, one by one.
+    """`rows` have each key point with its group's coverage, in order. They only pass by.
 
     Gives the totals, and the key points if they are few enough for a column each.
     """
@@ -112,7 +114,6 @@ def _add_summary(
         outputs.csv("themes.csv", THEMES) as add_theme,
         outputs.json_array("summary.json") as add_record,
     ):
-        rows = (row.asDict(recursive=True) for row in groups.toLocalIterator(True))
         for _, own in groupby(rows, lambda row: (row["topic"], row["stance"])):
             group = list(own)
             add_group([group[0][name] for name in COVERAGE])

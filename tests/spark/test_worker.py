@@ -39,7 +39,7 @@ def test_int8_that_would_change_a_model_too_much_is_an_error_if_it_was_asked_for
 def test_executors_that_differ_are_held_to_what_all_of_them_can_do(monkeypatch):
     answers = [["bfloat16", "bfloat16", "int8"], ["float32", "float32", "int8"]]
     answers.append(["float32", "int8", "int8"])
-    monkeypatch.setattr(worker, "on_each_slot", lambda *_: [["cpu", own] for own in answers])
+    monkeypatch.setattr(worker, "on_each_slot", lambda *_: [["cpu", False, own] for own in answers])
     models = open_matcher("roberta").folders
     settled, precisions = Worker().settled(None, models)
     assert precisions == ["float32", "int8"]
@@ -48,7 +48,7 @@ def test_executors_that_differ_are_held_to_what_all_of_them_can_do(monkeypatch):
 
 @pytest.mark.parametrize(("second", "is_large"), [("cuda:1", True), ("cpu", False)])
 def test_chunks_are_sized_for_a_gpu_only_if_every_task_has_one(monkeypatch, second, is_large):
-    answers = [[device, ["float32"]] for device in ("cuda:0", second)]
+    answers = [[device, False, ["float32"]] for device in ("cuda:0", second)]
     monkeypatch.setattr(worker, "on_each_slot", lambda *_: answers)
     settled, _ = Worker().settled(None, [])
     assert (settled.chunk_rows("encoder") > FULL.chunk_rows("encoder")) == is_large

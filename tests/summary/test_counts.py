@@ -36,7 +36,9 @@ def scored(spark, arg_ids, point_ids, text_ids):
 
 def test_a_subtree_counts_each_argument_once(spark):
     given = points(spark, "abcd", [[], ["a"], ["b", "a"], []])
-    arguments = table(spark, text_id=list("12335678"), non_answer=False, stance_inferred=False)
+    arguments = table(
+        spark, text_id=list("12335678"), non_answer=False, stance_inferred=False, weight=1.0
+    )
     counted = supported(given, scored(spark, "11234", "abbcc", "11233"), None)
     summary = rank(*counted, arguments, Output(), alike).orderBy("rank")
     columns = ["key_point_id", "count", "distinct_count", "subtree_count", "parent_id", "share"]
