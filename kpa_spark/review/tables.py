@@ -85,7 +85,7 @@ class RunTables:
         self.small(name, {"arg_id": "string"}, zip(ids))
 
     def arrow(self, query: str, *values: Any) -> pa.Table:
-        return pa.table(self._db.execute(query, list(values)).arrow())
+        return self._db.sql(query, params=list(values) or None).to_arrow_table()
 
     def rows(self, query: str, *values: Any) -> list[Row]:
         return self.arrow(query, *values).to_pylist()
