@@ -6,7 +6,7 @@ gives `ddl(TABLE)` to the function that makes it. Nothing here imports Spark.
 
 import hashlib
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 # The columns that name a group, a key point, and a row's place in the input.
 GROUP = ["topic", "stance"]
@@ -14,6 +14,7 @@ POINT = [*GROUP, "key_point_id"]
 PLACE = ["file", "line"]
 # A key point is worded by a model, in one writer's words, or by the user.
 WRITTEN, QUOTED, GIVEN = "written", "quoted", "given"
+_Key = TypeVar("_Key")
 
 
 class KeyPoint(NamedTuple):
@@ -43,6 +44,19 @@ def generated_id(topic: str, stance: str, wording: str) -> str:
     """The id of a key point that has none. The same wording gets the same id in every run."""
     content = repr((topic.casefold(), stance, wording))
     return "kp_" + hashlib.sha256(content.encode()).hexdigest()[:10]
+
+
+def ancestors(parents: Mapping[_Key, _Key | None]) -> dict[_Key, list[_Key]]:
+    """Each key's ancestors, nearest first. A link to a missing key or into a cycle is cut."""
+    cut = dict(parents)
+    lineages = {}
+    for key in parents:
+        line = [key]
+        while (parent := cut[line[-1]]) is not None and parent in cut and parent not in line:
+            line.append(parent)
+        cut[line[-1]] = None
+        lineages[key] = line[1:]
+    return lineages
 
 
 def ddl(table: Mapping[str, str]) -> str:

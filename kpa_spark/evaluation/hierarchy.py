@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from kpa_spark.selection.hierarchy import ancestors
+from kpa_spark.schema import ancestors
 
 Relations = set[tuple[int, int]]
 

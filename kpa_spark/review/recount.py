@@ -67,7 +67,7 @@ def summary_rows(run: Edited) -> Iterator[Row]:
         group["coverage"], rows = round(group["matched"] / max(1, base), 6), []
         for point in by_group[name]:
             key, theme = point[:3], counts[*name, f"theme {point.theme}"]
-            row = dict.fromkeys(SUMMARY) | tables.summary.get(key, {}) | point._asdict()
+            row: Row = dict.fromkeys(SUMMARY) | tables.summary.get(key, {}) | point._asdict()
             row |= _shares(counts[*name, f"point {key[2]}"], group)
             row |= {"base": base, "subtree_count": counts[*name, f"tree {key[2]}"]["count"]}
             row |= {"quotes": quotes[key], "parent_id": next(iter(above[key]), None)}

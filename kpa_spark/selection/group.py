@@ -10,10 +10,10 @@ import pandas as pd
 from kpa_spark.config import Settings
 from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.prepare.text.wording import stretches
-from kpa_spark.schema import KeyPoint
+from kpa_spark.schema import KeyPoint, ancestors
 from kpa_spark.selection.choose import as_key_point, select
 from kpa_spark.selection.clusters import Sample
-from kpa_spark.selection.hierarchy import ancestors, nested
+from kpa_spark.selection.hierarchy import nested
 from kpa_spark.selection.llm.questions import Proposal
 from kpa_spark.selection.naming import Namer
 from kpa_spark.selection.revise import revise

@@ -1,14 +1,11 @@
 """Nesting specific key points under general ones."""
 
-from collections.abc import Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 
 from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.schema import KeyPoint
-
-Key = TypeVar("Key")
 
 
 def nest(makes: np.ndarray) -> list[int | None]:
@@ -51,16 +48,3 @@ def nested(points: list[KeyPoint], matcher: GroupMatcher) -> list[KeyPoint]:
         else point._replace(parent_id=points[parent].key_point_id)
         for point, parent in zip(points, parents, strict=True)
     ]
-
-
-def ancestors(parents: Mapping[Key, Key | None]) -> dict[Key, list[Key]]:
-    """Each key's ancestors, nearest first. A link to a missing key or into a cycle is cut."""
-    cut = dict(parents)
-    lineages = {}
-    for key in parents:
-        line = [key]
-        while (parent := cut[line[-1]]) is not None and parent in cut and parent not in line:
-            line.append(parent)
-        cut[line[-1]] = None
-        lineages[key] = line[1:]
-    return lineages

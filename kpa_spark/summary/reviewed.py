@@ -25,8 +25,7 @@ from kpa_spark.matching.score import Scored
 from kpa_spark.runs.fingerprint import digest
 from kpa_spark.runs.outputs import Outputs
 from kpa_spark.runs.results import CODES, REVIEW, UNREVIEWED
-from kpa_spark.schema import GROUP, POINT, SCORES, KeyPoint, ddl
-from kpa_spark.selection.hierarchy import ancestors
+from kpa_spark.schema import GROUP, POINT, SCORES, KeyPoint, ancestors, ddl
 from kpa_spark.spark.files import Files
 from kpa_spark.spark.tables import collect_together, small_table
 from kpa_spark.summary.edits import Group, Plan, codes_of_known, named_arguments

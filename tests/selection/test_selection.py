@@ -9,9 +9,9 @@ from kpa_spark.config import Settings, load_settings
 from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.matching.matcher import open_matcher
 from kpa_spark.models.vectors import unit
-from kpa_spark.schema import GROUP, KeyPoint
+from kpa_spark.schema import GROUP, KeyPoint, ancestors
 from kpa_spark.selection.clusters import Granularity, Sample, cluster
-from kpa_spark.selection.hierarchy import ancestors, nest
+from kpa_spark.selection.hierarchy import nest
 from kpa_spark.selection.sample import draw_sample
 from kpa_spark.selection.select import Selector
 from kpa_spark.selection.settle import settle
