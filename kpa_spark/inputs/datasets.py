@@ -94,7 +94,7 @@ def read_predictions(spark: SparkSession, path: str) -> dict[str, dict[str, floa
 
 
 def _read(spark: SparkSession, path: str, **names: str) -> pd.DataFrame:
-    columns = {role: Wanted((name,), required=True) for role, name in names.items()}
+    columns = {role: Wanted((name,), required=True, whole=True) for role, name in names.items()}
     return read_rows(spark, path, columns)
 
 

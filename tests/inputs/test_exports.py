@@ -57,6 +57,8 @@ QUALTRICS = (
 EXPORTS = {
     "two header rows": f"Respondent ID,Do you swim?,{ASKED}\n,Response,Open-Ended Response\n"
     + body("1{n}00,{choice},{text}"),
+    "a header with empty ends": f"No,{ASKED},Days?,\n,Open-Ended\xa0Response,Mon,Tue\n"
+    + body("1{n}00,{text},Mon,Tue"),
     "three header rows": QUALTRICS,
     "a preamble": f"Title,Pool talk\nExported,2026-01-05\n\nWho,Vote,{ASKED}\n"
     + body("p{n},{choice},{text}"),
@@ -181,6 +183,7 @@ def test_a_folder_s_side_files_are_left_out_by_name(spark, tmp_path, caplog):
         "threads.csv": f"n,title\n1,{OTHER[0]}\n2,{OTHER[1]}\n",
         "2026-01-05-7ab-comments.csv": "comment-id,moderated,comment-body\n",
         "2026-01-05-7ab-summary.csv": "topic,Pool\ncomments,2\n",
+        "about (1).csv": "topic,Pool\nvoters,40\ncomments,2\ngroups,3\nviews,90\n",
         "groups (1).csv": f"comment-id,comment,total-votes\n1,{SAID[0]},9\n",
     }
     for name, content in files.items():

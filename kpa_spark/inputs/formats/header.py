@@ -37,6 +37,9 @@ def named_row(rows: Grid, columns: Columns) -> int | None:
     widest = 0
     for at, row in enumerate(rows[:HEADER_SEARCH]):
         size = len(filled(row))
+        # In a list of names and values, "comments, 54" is no header.
+        if size <= widest and any(map(is_number, row)):
+            continue
         # A title is short. Below a row that is as full, a cell that reads "text" is data.
         if (
             (widest <= 2 or size > widest)
@@ -61,7 +64,9 @@ def _shaped(rows: Grid) -> int:
         if _has_kinds(row) and at:
             return at - 1
         if least <= extent(row) <= most and len(filled(row)) >= min(2, least - 1):
-            return at
+            # A header's last cells may be empty, and then the first row as wide is one of data.
+            above = (own for own in range(at) if len(filled(rows[own])) > 2)
+            return next(above, at) if is_number(row[0]) else at
     return 0
 
 
@@ -88,7 +93,8 @@ def _has_ids(row: Sequence[str]) -> bool:
 
 
 def _has_kinds(row: Sequence[str]) -> bool:
-    return _KINDS[1] in row or (not row[0].strip() and row.count(_KINDS[0]) > 1)
+    closed, opened = ([plain(cell) for cell in row].count(plain(kind)) for kind in _KINDS)
+    return bool(opened or (closed and not row[0].strip() and len(row) > 2))
 
 
 def _are_labels(rows: Grid) -> bool:
@@ -118,7 +124,9 @@ def _joined(upper: list[str], lower: list[str]) -> list[str]:
         ]
     questions = accumulate([str(top) for top, _ in pairs], _carried)
     return [
-        Name(asked if part in (*_KINDS, "") else f"{asked} - {part}").also(top, part)
+        Name(asked if plain(part) in map(plain, (*_KINDS, "")) else f"{asked} - {part}").also(
+            top, part
+        )
         for asked, (top, part) in zip(questions, pairs, strict=True)
     ]
 
