@@ -1,10 +1,12 @@
 """The run's own matcher, in this process: for a key point that is added, and for near misses."""
 
-import logging
+import threading
+from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from kpa_spark.config import Settings
 from kpa_spark.errors import InputError
@@ -17,8 +19,6 @@ from kpa_spark.runs.results import Row
 from kpa_spark.schema import KeyPoint
 from kpa_spark.spark.worker import Worker, unpack
 from kpa_spark.summary.edits import Group
-
-log = logging.getLogger(__name__)
 
 # One process reads no larger group whole. A preview and the near misses are from a sample.
 MOST_ANSWERS, SAMPLED = 50_000, 2000
@@ -37,7 +37,7 @@ class Finder:
     """It loads its models when it is first asked, and keeps what it has found."""
 
     def __init__(self, tables: RunTables) -> None:
-        self._tables = tables
+        self._tables, self._loading = tables, threading.Lock()
         self._read: dict[tuple[Group, int], _Read] = {}
         self._found: dict[tuple[KeyPoint, int], list[Row]] = {}
 
@@ -53,12 +53,12 @@ class Finder:
                     f"A key point cannot be added here to over {MOST_ANSWERS:,} answers. Add it to "
                     "the review file, and pass that to kpa summarize as --review, with --previous."
                 )
-            self._found[key] = self._matches(point, self._group(point[:2], key[1]))
+            self._found[key] = self._matches(point, self.reader(point[:2], key[1])())
         return self._found[key]
 
     def nearest(self, point: KeyPoint) -> list[Row]:
         """A sample's answers, each with its closest sentence to the key point, closest first."""
-        ids, sentences, texts, matcher = self._group(point[:2], SAMPLED)
+        ids, sentences, texts, matcher = self.reader(point[:2])()
         cosines = matcher.vectors(texts) @ matcher.points([point]).vectors[0] if texts else []
         found: dict[str, Row] = {}
         for at in np.argsort(np.negative(cosines), kind="stable"):
@@ -81,12 +81,12 @@ class Finder:
 
     @cached_property
     def _matcher(self) -> tuple[Matcher, Settings]:
-        log.info("load the models")
         return choose_matcher(Settings.model_validate(self._tables.manifest["settings"]))
 
-    def _group(self, group: Group, most: int) -> _Read:
+    def reader(self, group: Group, most: int = SAMPLED) -> Callable[[], _Read]:
+        """This asks the tables. What it gives waits for the models, and asks no table."""
         if (key := (group, min(most, self.size(group)))) in self._read:
-            return self._read[key]
+            return lambda: self._read[key]
         (matcher, settings), tables = self._matcher, self._tables
         query = "from answers where topic = ? and stance = ? order by md5(arg_id) limit ?"
         cut, rows = (
@@ -95,17 +95,30 @@ class Finder:
         )
         pairs = [(row["arg_id"], sentence) for row in rows for sentence in cut(row["text"])]
         texts = [" ".join(sentence.sentence.split()) for _, sentence in pairs]
-        topic, worker = (
-            group[0] or tables.manifest.get("subject", ""),
-            Worker(precision=settings.precision),
-        )
-        loaded = GroupMatcher.load(worker, topic, bool(group[1]), matcher)
-        is_same = tables.manifest["models"]["encoder"]["fingerprint"] == matcher.encoder.fingerprint
-        if is_same and "subject" in tables.manifest and tables.has(cache := f"{CACHE}/encoder"):
-            tables.register("vectors", tables.dataset(cache))
-            tables.small("said", {"sentence": "string"}, zip(texts))
-            query = "from vectors semi join said using (sentence) where topic = ? and stance = ?"
-            if len(known := tables.frame(query, *group)):
-                loaded.remember(list(known["sentence"]), unpack(known["vector"]))
-        self._read[key] = _Read([own[0] for own in pairs], [own[1] for own in pairs], texts, loaded)
-        return self._read[key]
+        topic, known = group[0] or tables.manifest.get("subject", ""), self._stored(group, texts)
+
+        def read() -> _Read:
+            with self._loading:
+                if key not in self._read:
+                    worker = Worker(precision=settings.precision)
+                    loaded = GroupMatcher.load(worker, topic, bool(group[1]), matcher)
+                    if len(known):
+                        loaded.remember(list(known["sentence"]), unpack(known["vector"]))
+                    loaded.embed_together([(loaded, texts)])
+                    ids, sentences = [own[0] for own in pairs], [own[1] for own in pairs]
+                    self._read[key] = _Read(ids, sentences, texts, loaded)
+            return self._read[key]
+
+        return read
+
+    def _stored(self, group: Group, texts: list[str]) -> pd.DataFrame:
+        """The vectors that the run has kept of these texts, if they are this encoder's."""
+        tables, cache = self._tables, f"{CACHE}/encoder"
+        encoder = tables.manifest["models"]["encoder"]["fingerprint"]
+        is_ours = "subject" in tables.manifest and encoder == self._matcher[0].encoder.fingerprint
+        if not (is_ours and tables.has(cache)):
+            return pd.DataFrame()
+        tables.register("vectors", tables.dataset(cache))
+        tables.small("said", {"sentence": "string"}, zip(texts))
+        query = "from vectors semi join said using (sentence) where topic = ? and stance = ?"
+        return tables.frame(query, *group)

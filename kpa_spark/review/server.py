@@ -72,6 +72,11 @@ def application(desk: Desk, token: str) -> Flask:
     @page.post("/api/<name>")
     def api(name: str) -> Any:
         asked = request.get_json()
+        if name in ("misses", "preview"):
+            with desk.held():
+                read = desk.run.finder.reader((asked["topic"], asked["stance"]))
+            # The models take seconds to load, for which no edit is to wait.
+            read()
         with desk.held():
             return {"found": _answer(desk, name, asked), "version": desk.version}
 
