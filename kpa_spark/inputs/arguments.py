@@ -147,26 +147,35 @@ def _reason(settings: Input) -> Column:
     )
 
 
-def check_arguments(
-    rows: DataFrame, settings: Settings, lists_topics: bool = False
-) -> tuple[DataFrame, list[str]]:
-    """Refuse input that cannot give a right result.
-
-    Gives it back with each topic in one spelling, and on request those topics.
-    """
-    given, usable = settings.input, rows.where(F.col("reason").isNull())
+def check_tables(rows: DataFrame, settings: Input, lists_topics: bool) -> list[DataFrame]:
+    """The small tables by which `check_arguments` judges the rows."""
+    usable, place = rows.where(F.col("reason").isNull()), F.struct(*PLACE)
     flags = {
         "is_zero": F.col("given_stance").isin(*ZEROS),
-        "has_default_topic": F.col("topic") == " ".join((given.topic or "").split()),
+        "has_default_topic": F.col("topic") == " ".join((settings.topic or "").split()),
     }
-    place = F.struct(*PLACE)
     uses = usable.groupBy("arg_id").agg(F.count("*").alias("uses"), F.min(place), F.max(place))
-    groups, repeated, spellings, subsets = collect_together(
+    return [
         tally(rows.withColumns(flags), "reason", "stance", *flags),
         uses.where(F.col("uses") > 1).orderBy("arg_id").limit(1),
         _spellings(usable).where(F.lit(lists_topics) | (F.col("topic") != F.col("usual"))),
         rows.select(F.posexplode("subsets")).distinct().groupBy("pos").count(),
-    )
+    ]
+
+
+def check_arguments(
+    rows: DataFrame,
+    settings: Settings,
+    lists_topics: bool = False,
+    checks: Sequence[list[Row]] = (),
+) -> tuple[DataFrame, list[str]]:
+    """Refuse input that cannot give a right result. `checks` are any collected `check_tables`.
+
+    Gives it back with each topic in one spelling, and on request those topics.
+    """
+    given = settings.input
+    checks = checks or collect_together(*check_tables(rows, given, lists_topics))
+    groups, repeated, spellings, subsets = checks
     _check_tally(commonest_first(groups), given)
     for arg_id, _, first, last in repeated:
         raise InputError(

@@ -5,15 +5,16 @@ from typing import Any, NamedTuple
 from pyspark.sql import DataFrame, SparkSession
 
 from kpa_spark.config import Settings
-from kpa_spark.inputs.arguments import check_arguments, read_arguments
+from kpa_spark.inputs.arguments import check_arguments, check_tables, read_arguments
 from kpa_spark.inputs.key_points import assign, for_topics, read_key_points
-from kpa_spark.inputs.origins import Original, settle_origins
+from kpa_spark.inputs.origins import Original, origin_table, settle_origins
 from kpa_spark.inputs.previous import Previous
 from kpa_spark.inputs.reader import Table
 from kpa_spark.inputs.rows import store_rows
 from kpa_spark.runs.fingerprint import digest
 from kpa_spark.runs.store import Store
 from kpa_spark.schema import GROUP, KeyPoint
+from kpa_spark.spark.tables import collect_together
 
 
 class Inputs(NamedTuple):
@@ -67,9 +68,13 @@ def read_inputs(
     previous = Previous(spark, inputs.previous) if inputs.previous else None
     skip = [out, *([previous.path] if previous else [])]
     read = read_arguments(spark, inputs.arguments, settings, skip)
-    stored, _, fingerprint = store_rows(read, store)
-    rows, count, original = settle_origins(stored)
-    rows, topics = check_arguments(rows, settings, any(other is not None for other in inputs[1:]))
+    stored, total, fingerprint = store_rows(read, store)
+    lists = any(other is not None for other in inputs[1:])
+    tables = origin_table(stored), *check_tables(stored, settings.input, lists)
+    origins, *checks = collect_together(*tables)
+    rows, count, original = settle_origins(stored, origins)
+    # Without a folder's side files, the checks have to be made again.
+    rows, topics = check_arguments(rows, settings, lists, checks if count == total else ())
     points = for_topics(points, topics)
     digests: dict[str, Any] = {"fingerprint": fingerprint, "seeded": inputs.seeds is not None}
     digests["key_points"] = digest(points) if points else None

@@ -36,11 +36,11 @@ class Original(NamedTuple):
     labels: dict[str, str]
 
 
-def settle_origins(rows: DataFrame) -> tuple[DataFrame, int, Original]:
-    """`ROWS` without those of side files, their number, and the table that they are from."""
+def origin_table(rows: DataFrame) -> DataFrame:
+    """A row for each file and text column."""
     usable = F.col("reason").isNull() & (F.col("text") != "")
     first = F.when(usable, F.struct("line", F.substring("text", 1, 4 * _SAMPLE).alias("text")))
-    origins = rows.groupBy("file", *_COLUMN).agg(
+    return rows.groupBy("file", *_COLUMN).agg(
         F.count("*").alias("rows"),
         F.min(first).alias("first"),
         F.min("reason").alias("reason"),
@@ -51,7 +51,16 @@ def settle_origins(rows: DataFrame) -> tuple[DataFrame, int, Original]:
         F.sum(F.length("cells")).alias("characters"),
         *comma_measures(F.col("given_weight")),
     )
-    found = sorted(origins.collect(), key=lambda row: row.start)
+
+
+def settle_origins(
+    rows: DataFrame, origins: list[Row] | None = None
+) -> tuple[DataFrame, int, Original]:
+    """`ROWS` without those of side files, their number, and the table that they are from.
+
+    `origins` is the `origin_table`, if that has been collected.
+    """
+    found = sorted(origins or origin_table(rows).collect(), key=lambda row: row.start)
     aside = _side_files(found)
     found = [row for row in found if row.file not in aside]
     check_commas(found)

@@ -44,7 +44,9 @@ def mark_duplicates(arguments: DataFrame, count: int, store: Store) -> DataFrame
         return keyed.select(
             *arguments.columns, _text_id(), F.lit(0).cast("long").alias("typicality")
         )
-    texts = store("signatures", _signatures(keyed.join(offers, "number", "semi")))
+    texts = _signatures(keyed.join(offers, "number", "semi"))
+    # They are used twice, and a few are sooner made twice than stored.
+    texts = store("signatures", texts) if count > _TEXTS_PER_TASK else texts
     joins = F.col("key") != F.col("leader")
     links, counts = store.counted("links", _links(offers, texts), joins=F.count_if(joins))
     keyed = keyed.join(links.where(~joins).select("key", "typicality"), "key", "left")

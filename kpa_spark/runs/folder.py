@@ -248,7 +248,7 @@ class RunFolder:
 
 
 def _is_from_spark(part: str) -> bool:
-    return "_temporary/" in part or bool(_FROM_SPARK.fullmatch(part.rpartition("/")[2]))
+    return bool(_FROM_SPARK.fullmatch(part.rpartition("/")[2]))
 
 
 def _in_the_way(path: str) -> PathError:

@@ -100,7 +100,8 @@ class Files:
         with self._open(folder) as (system, target):
             for entry in system.listStatus(target):
                 path = entry.getPath().toString()
-                if hidden or not is_hidden(path):
+                # Some object stores go on listing the folder in which Spark wrote a table's parts.
+                if not is_hidden(path) or (hidden and not path.endswith("/_temporary")):
                     found += self.walk(path, hidden) if entry.isDirectory() else [path]
         return sorted(found)
 

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
 import pyarrow as pa
@@ -29,11 +30,12 @@ def add_coded(
     listed: list[dict[str, Any]] | None,
     tags: list[str],
     outputs: Outputs,
+    collect: Callable[[DataFrame], list[Any]],
 ) -> dict[str, Any]:
     """Add `coded/` and, for a small table, `coded.csv`. Gives the manifest's entry for them.
 
     `points` have their wording, and `listed` is the summary's rows, unless they are very many.
-    `tags` name the text columns.
+    `tags` name the text columns. `collect` brings a small table to the driver.
     """
     labels, suffixes = original.labels, [f" ({tag})" for tag in tags] if len(tags) > 1 else [""]
     if len(labels) > MOST_COLUMNS:
@@ -54,7 +56,7 @@ def add_coded(
         table = whole.select(*own, "respondent_id", "not_coded", *texts)
         outputs.folder.add_table("coded", table.toDF(*names))
         return entry
-    found = sorted(rows.collect(), key=lambda row: row.row)
+    found = sorted(collect(rows), key=lambda row: row.row)
     codes = _code_columns(found, listed, suffixes)
     cells = [json.loads(row.cells or "{}") for row in found]
     columns: list[list[Any]] = [[row.get(name) for row in cells] for name in labels]

@@ -95,8 +95,15 @@ def write_findings(
     named = {name: counts[name] for name in ("stances_inferred", "non_answers", "key_points")}
     named |= {"arguments_matched": counts["matched"], "respondents": found.original.rows}
     tags, wordings = question_tags(given.input), found.wordings
-    coded = add_coded(found.original, arguments, matches, wordings, few, tags, outputs)
-    return named | _add_arguments(found, outputs), coded
+    small, fetched = _add_arguments(found, outputs), list[list[Any]]()
+
+    def collect(rows: DataFrame) -> list[Any]:
+        fetched.extend(collect_together(*small.values(), rows))
+        return fetched.pop()
+
+    coded = add_coded(found.original, arguments, matches, wordings, few, tags, outputs, collect)
+    listings = dict(zip(small, fetched or collect_together(*small.values()), strict=True))
+    return named | _add_listings(small, listings, outputs), coded
 
 
 def add_summary(
@@ -136,8 +143,8 @@ def add_summary(
     return totals, few if len(few) <= MOST_COLUMNS else None
 
 
-def _add_arguments(found: Findings, outputs: Outputs) -> dict[str, int]:
-    """What became of each row of the input."""
+def _add_arguments(found: Findings, outputs: Outputs) -> dict[str, DataFrame]:
+    """What became of each row of the input. Gives the tables that are small enough for CSV."""
     arguments, matches = found.arguments, found.scored.matches
     first = F.coalesce(F.get("subsets", 0), F.lit(""))
     outputs.folder.add_table(
@@ -150,8 +157,14 @@ def _add_arguments(found: Findings, outputs: Outputs) -> dict[str, int]:
         "rejects": found.rejects.select(*schema.PLACE, "reason", "arg_id", "text", "topic", stance),
     }
     small = {n: own for n in tables if (own := outputs.add_table(n, tables[n])) is not None}
-    campaigns, *others = collect_together(found.campaigns, *small.values())
-    for name, rows in zip(small, others, strict=True):
+    return small | {"campaigns": found.campaigns}
+
+
+def _add_listings(
+    tables: dict[str, DataFrame], listings: dict[str, list[Any]], outputs: Outputs
+) -> dict[str, int]:
+    campaigns = listings.pop("campaigns")
+    for name, rows in listings.items():
         rows.sort(key=lambda row: (row.file, row.line))
         outputs.add_rows(f"{name}.csv", tables[name].columns, rows)
     campaigns.sort(key=lambda row: (-row["count"], row.text_id))

@@ -66,7 +66,7 @@ def test_non_answers_are_kept_marked_and_left_out_of_the_shares(result):
     for name in ("summary", "comparison"):
         table = pd.read_csv(f"{result.path}/{name}.csv")
         assert list(table["share"]) == pytest.approx(list(table["count"] / 12), abs=1e-6)
-    assert "12 arguments (and 6 non-answers)" in Path(result.path, "report.html").read_text()
+    assert "12 answers (and 6 non-answers)" in Path(result.path, "report.html").read_text()
 
 
 @pytest.mark.slow
