@@ -33,10 +33,15 @@ _COUNTS = """
         from edited join bags using (topic, stance, key_point_id))
     join (select arg_id, text_id, weight from arguments) using (arg_id) group by all
 """
-# The quotes that a point had come first, and then its surest matches.
+# The quotes that a point had come first, and then its surest matches, each wording once.
 _QUOTES = """
-    select topic, stance, key_point_id, arg_id, sentence, score
-    from best left join quoted using (topic, stance, key_point_id, arg_id)
+    with offers as (
+        from best left join quoted using (topic, stance, key_point_id, arg_id)
+        qualify 1 = row_number() over (
+            partition by topic, stance, key_point_id, lower(sentence)
+            order by place nulls last, score desc, arg_id)
+    )
+    select topic, stance, key_point_id, arg_id, sentence, score from offers
     qualify row_number() over (
         partition by topic, stance, key_point_id order by place nulls last, score desc, arg_id
     ) <= ? order by place nulls last, score desc, arg_id
