@@ -115,7 +115,7 @@ def as_arguments(rows: DataFrame, settings: Input) -> DataFrame:
     answers = tidied.select("*", respondent, F.array(*cells).alias("answers"))
     answers = answers.drop("text", *about("text")).select("*", F.inline("answers"))
     is_copy = F.col("polis_id").isNotNull() & F.col("polis_votes").isNotNull()
-    question = F.concat_ws(": ", F.nullif(F.col("topic"), F.lit("")), tidy("text_header"))
+    question = F.concat_ws(": ", filled(F.col("topic"), F.lit(None)), tidy("text_header"))
     return answers.withColumns(
         {
             "arg_id": F.concat("respondent_id", "tag"),
