@@ -74,8 +74,8 @@ quality: setup
 bench: setup
 	$(BIN)/python benchmarks/scorer.py $(KPA_DATA)/argkp2021 --quality
 	$(BIN)/python benchmarks/matching.py $(KPA_DATA)/argkp2021
-	$(BIN)/python benchmarks/matching.py $(KPA_DATA)/argkp2021 --sample 200 --ours fast balanced \
-		--grow $(KPA_DATA)/argq/arg_quality_rank.csv
+	$(BIN)/python benchmarks/matching.py $(KPA_DATA)/argkp2021 --sample 100 --ours fast balanced \
+		--grown 2000 --grow $(KPA_DATA)/argq/arg_quality_rank.csv
 	$(BIN)/python benchmarks/budget.py $(KPA_DATA)/argkp2021
 	$(BIN)/python benchmarks/whole.py $(KPA_DATA)/austin/sample_2016.csv
 	$(BIN)/python benchmarks/release.py $(KPA_DATA)
