@@ -12,7 +12,7 @@ from kpa_spark.report.files import REPORTS, add_reports
 from kpa_spark.report.passages import spark_passages
 from kpa_spark.runs.fingerprint import digest
 from kpa_spark.runs.folder import CACHE, RunFolder
-from kpa_spark.runs.manifest import read_manifest
+from kpa_spark.runs.manifest import read_summary_manifest
 from kpa_spark.runs.outputs import Outputs
 from kpa_spark.runs.results import read_mask, read_summary
 from kpa_spark.runs.store import read_back
@@ -29,9 +29,7 @@ def compare_run(
 ) -> None:
     """Publish in `folder` a copy of the run, less its cache, compared `by` these columns."""
     files = Files(spark)
-    manifest = read_manifest(files, run := files.qualified(run))
-    if "summary.json" not in manifest["outputs"]:
-        raise InputError(f"{shown(run)} holds no summary. Name the --out of summarize or match.")
+    manifest = read_summary_manifest(files, run := files.qualified(run))
     arguments, settings = _with_subsets(spark, run, manifest, by), manifest["settings"]["output"]
     settings["compare_by"] = by if len(by) > 1 else by[0]
     settings["min_subset"] = least = least or settings.get("min_subset", 5)

@@ -4,15 +4,14 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from kpa_spark.errors import InputError
 from kpa_spark.report.content import read_content
 from kpa_spark.report.markdown import markdown
 from kpa_spark.report.page import report_page
 from kpa_spark.report.passages import Draw, spark_passages
 from kpa_spark.report.workbook import write_workbook
 from kpa_spark.runs.folder import RunFolder
-from kpa_spark.runs.manifest import read_manifest
-from kpa_spark.spark.files import Files, shown
+from kpa_spark.runs.manifest import read_manifest, read_summary_manifest
+from kpa_spark.spark.files import Files
 
 REPORTS = ("report.html", "summary.md", "summary.xlsx")
 
@@ -34,8 +33,7 @@ def add_reports(
 
 def remake_reports(spark: SparkSession, path: str, redact: bool) -> None:
     files = Files(spark)
-    if "summary.json" not in read_manifest(files, files.qualified(path))["outputs"]:
-        raise InputError(f"{shown(path)} holds no summary. Name the --out of summarize or match.")
+    read_summary_manifest(files, files.qualified(path))
     with RunFolder(spark, path) as folder:
         add_reports(
             spark_passages(spark), folder, folder.path, read_manifest(files, folder.path), redact

@@ -10,7 +10,7 @@ import pyarrow.dataset as ds
 
 from kpa_spark.errors import InputError
 from kpa_spark.inputs.decisions import Code, read_codes
-from kpa_spark.runs.manifest import read_manifest
+from kpa_spark.runs.manifest import read_summary_manifest
 from kpa_spark.runs.results import CODES, Row, read_summary
 from kpa_spark.schema import KEPT_ARGUMENTS, MATCHES, POINT, KeyPoint
 from kpa_spark.spark.files import shown
@@ -49,9 +49,7 @@ class RunTables:
     def __init__(self, path: str) -> None:
         self.files = LocalFiles()
         self.folder = self.files.qualified(path)
-        self.manifest: dict[str, Any] = read_manifest(self.files, self.folder)
-        if "summary.json" not in self.manifest["outputs"]:
-            raise InputError(f"{path} holds no summary. Name the --out of summarize or match.")
+        self.manifest: dict[str, Any] = read_summary_manifest(self.files, self.folder)
         rows = list(read_summary(self.files, self.folder))
         self.points = [KeyPoint(*(row[name] for name in KeyPoint._fields)) for row in rows]
         self.summary = {point[:3]: row for point, row in zip(self.points, rows, strict=True)}

@@ -31,6 +31,14 @@ def read_manifest(files: Files, folder: str) -> dict[str, Any]:
     return manifest
 
 
+def read_summary_manifest(files: Files, folder: str) -> dict[str, Any]:
+    """That of a run of `summarize` or `match`."""
+    manifest = read_manifest(files, folder)
+    if "summary.json" not in manifest["outputs"]:
+        raise InputError(f"{shown(folder)} holds no summary. Name the --out of summarize or match.")
+    return manifest
+
+
 def manifest_text(manifest: dict[str, Any]) -> str:
     return json.dumps(manifest, indent=2, ensure_ascii=False) + "\n"
 
