@@ -29,7 +29,8 @@ class CrossEncoder:
 
     @classmethod
     def load(cls, folder: ModelFolder, device: Device) -> Self:
-        model = cls(load_network(folder, device, True), load_tokenizer(folder.base), device)
+        tokenizer = load_tokenizer(folder.base, folder.spec.get("recipe", {}).get("cased", False))
+        model = cls(load_network(folder, device, True), tokenizer, device)
         if device.int8:
             probe = model.tokenizer.pairs(*zip(*PROBE, strict=True))
             batch = pad(*probe, model.tokenizer.pad_id, "cpu")

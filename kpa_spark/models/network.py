@@ -32,8 +32,8 @@ def read_config(base: str) -> dict[str, Any]:
     return json.loads((fetch_base(base) / "config.json").read_text(encoding="utf-8"))
 
 
-def load_tokenizer(base: str) -> Tokenizer:
-    return Tokenizer(fetch_base(base), read_config(base))
+def load_tokenizer(base: str, cased: bool = False) -> Tokenizer:
+    return Tokenizer(fetch_base(base), read_config(base), cased)
 
 
 def load_network(folder: ModelFolder, device: Device, with_head: bool, tuned: bool = True) -> Any:

@@ -13,9 +13,13 @@ MAX_TOKENS = 512
 
 
 class Tokenizer:
-    """Cuts nothing off: a long text becomes several windows, each with the number of its text."""
+    """Cuts nothing off: a long text becomes several windows, each with the number of its text.
 
-    def __init__(self, folder: Path, config: Mapping[str, Any]) -> None:
+    Pairs are read in lower case unless `cased`, so that a comment scores the same in capitals.
+    """
+
+    def __init__(self, folder: Path, config: Mapping[str, Any], cased: bool = False) -> None:
+        self._cased = cased
         self._backend = tokenizers.Tokenizer.from_file(str(folder / "tokenizer.json"))
         self._backend.no_padding()
         self._backend.no_truncation()
@@ -37,8 +41,8 @@ class Tokenizer:
         return self._tokens(windows)
 
     def pairs(self, first: Sequence[str], second: Sequence[str]) -> tuple[Tokens, list[int]]:
-        lowered = [(_plain(one), _plain(other)) for one, other in zip(first, second, strict=True)]
-        pending, windows = list(enumerate(lowered)), []
+        plain = zip(map(self._plain, first), map(self._plain, second), strict=True)
+        pending, windows = list(enumerate(plain)), []
         while pending:
             tried, pending = pending, []
             encoded = self._encode([pair for _, pair in tried])
@@ -60,6 +64,10 @@ class Tokenizer:
         """Whether the word is a single token."""
         return len(self._backend.encode(word, add_special_tokens=False)) == 1
 
+    def _plain(self, text: str) -> str:
+        composed = normalize("NFC", text)
+        return composed if self._cased else composed.lower()
+
     def _encode(self, items: list[Any], add_special_tokens: bool = True) -> list[Any]:
         return self._backend.encode_batch_fast(items, add_special_tokens=add_special_tokens)
 
@@ -71,11 +79,6 @@ class Tokenizer:
         if self._has_types:
             tokens["token_type_ids"] = [window.type_ids for _, window in windows]
         return tokens, [owner for owner, _ in windows]
-
-
-def _plain(text: str) -> str:
-    """So that a comment scores the same in capitals, or with its accents stored apart."""
-    return normalize("NFC", text).lower()
 
 
 def _halves(first: str, second: str) -> list[tuple[str, str]]:

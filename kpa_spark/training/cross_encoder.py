@@ -73,11 +73,12 @@ def untrained(training: Training, head: Mapping[str, float] | None) -> CrossEnco
         AutoConfig.from_pretrained(fetch_base(recipe.base), trust_remote_code=False)
     )
     config = training.dropout | ({} if keeps_head else ONE_LOGIT)
-    model, tokenizer = load_base(recipe.base, CLASSIFIER, **config), load_tokenizer(recipe.base)
+    model = load_base(recipe.base, CLASSIFIER, **config)
+    tokenizer = load_tokenizer(recipe.base, recipe.cased)
     if head and keeps_head:
         entailment_head(model, **head)
     if recipe.tune == "adapter":
-        add_adapter(model, recipe.top_layers)
+        add_adapter(model, recipe.top_layers, recipe.rank)
     if recipe.start:
         load_changes(model, open_model(recipe.start, recipe.kind))
     scorer = CrossEncoder(model, tokenizer, replace(training.device, dtype=torch.float32))

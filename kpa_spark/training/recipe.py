@@ -35,6 +35,9 @@ class Recipe(BaseModel):
     tune: Literal["adapter", "everything"] = "adapter"
     # The layers below these get no adapter. 0 stands for all.
     top_layers: int = Field(default=0, ge=0)
+    rank: int = Field(default=16, ge=1)
+    # Without this, text is read in lower case.
+    cased: bool = False
     loss: Literal["cross-entropy", "regression"] = "cross-entropy"
     # Non-matches count only among an argument's closest key points, as after pruning. 0: all do.
     closest: int = Field(default=2, ge=0)
