@@ -1,11 +1,12 @@
-"""The token overlap baseline of Reimer et al. (2021), with its switches."""
+"""The token overlap baseline of Reimer et al. (2021), with its switches, on NLTK as theirs."""
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import lru_cache
 
 from kpa_spark.config import Overlap
 from kpa_spark.matching.wordnet import find_wordnet, related_words
-from kpa_spark.prepare.text.tokens import STOP_WORDS, stem, words
+from kpa_spark.prepare.text.tokens import STOP_WORDS, words
 
 
 class OverlapScorer:
@@ -32,4 +33,12 @@ class OverlapScorer:
         return {self._token(word) for word in words(text) if word not in dropped}
 
     def _token(self, word: str) -> str:
-        return stem(word) if self._settings.stemming else word
+        return _stem(word) if self._settings.stemming else word
+
+
+@lru_cache(maxsize=200_000)
+def _stem(word: str) -> str:
+    # Its import takes a second, which only this baseline should pay.
+    from nltk.stem.snowball import EnglishStemmer
+
+    return EnglishStemmer().stem(word)

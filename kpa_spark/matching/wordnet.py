@@ -1,26 +1,26 @@
-"""Synonyms and antonyms from WordNet's data files.
+"""Where WordNet's files are, and the synonyms and antonyms that NLTK reads from them."""
 
-NLTK's reader needs a file that Debian's package lacks, so the four data files are read here.
-"""
-
-import re
+import io
 import sys
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from kpa_spark.errors import InputError
 
-_FILES = {"n": "data.noun", "v": "data.verb", "a": "data.adj", "r": "data.adv"}
 _USUAL = (
     Path("/usr/share/wordnet"),
     Path.home() / "nltk_data/corpora/wordnet",
     Path(sys.prefix, "nltk_data/corpora/wordnet"),
 )
+# WordNet sorts its entries into so many files by subject, such as that of nouns for animals.
+_SUBJECT_FILES = 45
 
 
 def find_wordnet(given: str | None) -> Path:
     for folder in [Path(given)] if given else _USUAL:
-        if all((folder / name).is_file() for name in _FILES.values()):
+        if all((folder / name).is_file() for name in ("data.noun", "index.noun", "noun.exc")):
             return folder
     raise InputError(
         f"WordNet is not in {given or 'its usual places'}. Run `sudo apt-get install "
@@ -30,22 +30,31 @@ def find_wordnet(given: str | None) -> Path:
 
 def related_words(folder: Path, synonyms: bool, antonyms: bool) -> Iterator[tuple[str, str]]:
     """Pairs of single words, in lower case, in any of their senses."""
-    synsets = {
-        (kind, line[:8]): _synset(line)
-        for kind, name in _FILES.items()
-        for line in (folder / name).read_text(encoding="utf-8").splitlines()
-        if line[:1].isdigit()
-    }
-    for members, opposites in synsets.values():
-        pairs = [(one, other) for one in members for other in members] if synonyms else []
-        for offset, kind, numbers in opposites if antonyms else []:
-            # Two hexadecimal numbers from 1: the word in this synset, and that in the other.
-            others = synsets[kind.replace("s", "a"), offset][0]
-            pairs.append((members[int(numbers[:2], 16) - 1], others[int(numbers[2:], 16) - 1]))
-        yield from (pair for pair in pairs if pair[0] != pair[1] and "".join(pair).isalpha())
+    for synset in _reader(folder).all_synsets():
+        for lemma in synset.lemmas():
+            related = synset.lemmas() * synonyms + (lemma.antonyms() if antonyms else [])
+            pairs = ((lemma.name().lower(), other.name().lower()) for other in related)
+            yield from (pair for pair in pairs if pair[0] != pair[1] and "".join(pair).isalpha())
 
 
-def _synset(line: str) -> tuple[list[str], list[tuple[str, str, str]]]:
-    fields = line.partition("|")[0].lower().split()
-    members = [word.partition("(")[0] for word in fields[4 : 4 + 2 * int(fields[3], 16) : 2]]
-    return members, re.findall(r" ! (\d{8}) (\w) (\w{4})", line.partition("|")[0])
+def _reader(folder: Path) -> Any:
+    import nltk.data
+    from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
+    class Local(WordNetCorpusReader):
+        """Without the subjects' names, which Debian leaves out, and NLTK's own download."""
+
+        def open(self, file: str) -> Any:
+            if file == "lexnames":
+                return io.StringIO("".join(f"{at} unnamed 0\n" for at in range(_SUBJECT_FILES)))
+            return super().open(file)
+
+        def map_wn(self, version: str = "") -> None:
+            return None
+
+    # NLTK opens nothing outside its list of folders.
+    if (root := str(folder.resolve())) not in nltk.data.path:
+        nltk.data.path.append(root)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The multilingual functions")
+        return Local(root, None)

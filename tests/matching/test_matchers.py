@@ -22,13 +22,17 @@ POINTS = EXAMPLES / "key_points.csv"
 def wordnet(tmp_path_factory):
     """Three invented entries in WordNet's format."""
     folder = tmp_path_factory.mktemp("wordnet")
-    for name in ("verb", "adv"):
-        (folder / f"data.{name}").touch()
-    (folder / "data.noun").write_text("  1 notice\n00000010 06 n 02 bus 0 coach 0 000 | a ride\n")
+    for kind in ("noun", "verb", "adj", "adv"):
+        for name in (f"data.{kind}", f"index.{kind}", f"{kind}.exc"):
+            (folder / name).touch()
+    (folder / "data.noun").write_text("00000000 06 n 02 bus 0 coach 0 000 | a ride\n")
+    cheap = "00000000 00 a 02 cheap(a) 0 low_cost 0 001 ! 00000080 a 0102 | of little price"
     (folder / "data.adj").write_text(
-        "00000010 00 a 02 cheap(a) 0 low_cost 0 001 ! 00000020 a 0102 | of little price\n"
-        "00000020 00 a 02 dear 0 costly 0 000 | of a high price\n"
+        f"{cheap:<79}\n00000080 00 a 02 dear 0 costly 0 000 | of a high price\n"
     )
+    for kind, entries in {"noun": ["bus n 0"], "adj": ["cheap a 0", "dear a 80"]}.items():
+        lines = (f"{w} {pos} 1 0 1 0 {int(at):08}\n" for w, pos, at in map(str.split, entries))
+        (folder / f"index.{kind}").write_text("".join(lines))
     return str(folder)
 
 
@@ -49,6 +53,7 @@ def test_each_switch_of_the_overlap_is_applied(wordnet, switches, text, expected
     assert scorer.score(text, "The bus is cheap") == expected
 
 
+@pytest.mark.slow
 def test_the_real_wordnet_is_read():
     try:
         find_wordnet(None)
