@@ -12,6 +12,7 @@ from safetensors.torch import load_file
 from kpa_spark.errors import InputError, is_out_of_memory
 from kpa_spark.models.folder import ROLES_HEAD, WEIGHTS_FILE, ModelFolder
 from kpa_spark.models.runtime.bare import Bare, is_supported, read_tensors
+from kpa_spark.models.runtime.deberta import narrow_positions
 from kpa_spark.models.runtime.device import Device
 from kpa_spark.models.runtime.hub import fetch_base
 from kpa_spark.models.runtime.int8 import Int8Product, NoInt8Error
@@ -57,6 +58,7 @@ def load_base(name: str, architecture: str = "AutoModel", **config: Any) -> Any:
     model = getattr(transformers, architecture).from_pretrained(
         fetch_base(name), use_safetensors=True, trust_remote_code=False, **config
     )
+    narrow_positions(model)
     return model.float().eval()
 
 
