@@ -9,7 +9,7 @@ import timeit
 from collections.abc import Callable
 from functools import partial
 
-from kpa_spark.config import Input
+from kpa_spark.config import Input, Settings
 from kpa_spark.errors import InputError
 from kpa_spark.inputs.arguments import argument_columns
 from kpa_spark.inputs.formats.kinds import records_of
@@ -56,7 +56,7 @@ def _seconds(rule: Callable[[str], object], piece: str, size: int) -> float:
 
 
 def _wordings(text: str) -> None:
-    for sentence in read_answers([text], [None], True, None)[0].sentences:
+    for sentence in read_answers([text], [None], Settings(), None)[0].sentences:
         stretches(sentence.sentence)
 
 

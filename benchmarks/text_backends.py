@@ -9,7 +9,7 @@ import time
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from kpa_spark.config import Input, Text
+from kpa_spark.config import Input, Settings, Text
 from kpa_spark.inputs.arguments import argument_columns, as_arguments
 from kpa_spark.inputs.reader import read_table
 from kpa_spark.prepare.backends import text_backend
@@ -33,7 +33,7 @@ def main() -> None:
         )
         for name in ("python", "spark-nlp"):
             backend = text_backend(spark, name)
-            split, found = best_time(with_answers(rows, backend, Text()), "sentences")
+            split, found = best_time(with_answers(rows, backend, Settings()), "sentences")
             stem, _ = best_time(backend.with_stems(rows, "text"), "stems")
             print(f"{name:10}{count / split:16,.0f}{count / stem:16,.0f}{found:12,}")
 

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from kpa_spark.result import Result, WarrantResult
     from kpa_spark.transformer import KeyPointMatcher
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "InputError",
     "KeyPointMatcher",

@@ -15,7 +15,7 @@ from kpa_spark.inputs.origins import settle_origins
 from kpa_spark.inputs.rows import commonest_first, row_counts, tally
 from kpa_spark.matching.matcher import Matcher, choose_matcher
 from kpa_spark.models.form import form_model
-from kpa_spark.models.runtime.hub import fetch_base
+from kpa_spark.models.runtime.hub import fetch_bases
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.sentences import lacks_stance, sentence_rows, with_answers
 from kpa_spark.prepare.stance import topics_to_infer
@@ -53,7 +53,7 @@ def plan_run(
     read, count, _ = settle_origins(read)
     rows, topics = check_arguments(read, settings, lists_topics=True)
     rows, backend = spread(rows, count, "arg_id"), text_backend(spark, settings.text.backend)
-    rows = with_answers(rows, backend, settings.text).localCheckpoint()
+    rows = with_answers(rows, backend, settings).localCheckpoint()
     counts = row_counts(commonest_first(tally(rows, "reason").collect()), OTHER_COLUMN)
     arguments = rows.where(F.col("reason").isNull())
     sentences = sentence_rows(arguments.withColumns({"text_id": F.lit(""), "typicality": F.lit(0)}))
@@ -61,9 +61,8 @@ def plan_run(
     groups = to_pandas(sentences.groupBy(*GROUP).agg(size))
     worker = Worker.of(spark, settings)
     writer = open_writer(settings)
-    for model in (form_model(), *matcher.folders):
-        fetch_base(model.base)
-    claimed = topics_to_infer(arguments, settings.text.infer_stance, worker)
+    fetch_bases(model.base for model in (form_model(), *matcher.folders))
+    claimed = topics_to_infer(arguments, settings, worker)
     claims = {row.topic for row in claimed.collect()}
     unsided = arguments.where(lacks_stance()).groupBy("topic").count().collect()
     counts["stances_to_infer"] = sum(count for topic, count in unsided if topic in claims)

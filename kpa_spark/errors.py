@@ -1,8 +1,11 @@
 """The errors that users can fix, and the faults that pass by themselves."""
 
 import re
+import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 WORK_FOLDER = ".work-in-progress"
 DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|DSQuotaExceededException")
@@ -11,6 +14,8 @@ GPU_FIX = (
     "Install a CUDA build of torch and an NVIDIA driver that suits it (580 or later for CUDA 13), "
     "or pass --device cpu."
 )
+# The optional parts, each with a module that it installs.
+EXTRAS = {"review": "flask", "plot": "matplotlib", "llm": "openai", "spark-nlp": "sparknlp"}
 # How a store that is busy or out of reach shows in a Java trace.
 _UNAVAILABLE = re.compile(
     r"(?:Status Code: |HTTP |Operation failed: .{0,80}, )(?:408|429|5\d\d)\b|ServiceThrottled"
@@ -38,6 +43,24 @@ class DiskFullError(OSError):
 
 class ServerError(OSError):
     """A store, the model hub or an LLM does not answer. The run can go on once it does."""
+
+
+def require_extra(extra: str, purpose: str) -> None:
+    """Stop with the command that installs the extra, unless it is there."""
+    if not has_extra(extra):
+        raise InputError(f"{purpose} needs the extra {extra}. Run: {install_command(extra)}")
+
+
+def has_extra(extra: str) -> bool:
+    return find_spec(EXTRAS[extra]) is not None
+
+
+def install_command(extra: str) -> str:
+    """For this very Python, whose environment may not be activated, and may have no pip."""
+    python, package = shlex.quote(sys.executable), f"'kpa-spark[{extra}]'"
+    if find_spec("pip"):
+        return f"{python} -m pip install {package}"
+    return f"uv pip install --python {python} {package}"
 
 
 def is_out_of_memory(error: BaseException) -> bool:

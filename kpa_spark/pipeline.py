@@ -1,6 +1,7 @@
 """The method: the stages in their order. `schema.py` has the tables that pass between them."""
 
 import logging
+from collections import Counter
 
 from kpa_spark.inputs.given import Inputs, read_inputs
 from kpa_spark.matching.adapt import Adaptation
@@ -11,11 +12,13 @@ from kpa_spark.matching.students import Teacher
 from kpa_spark.matching.unread import with_unread
 from kpa_spark.models.folder import open_model
 from kpa_spark.models.form import KEY_POINT, NON_ANSWER, form_model
+from kpa_spark.prepare.answers import only_english
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.corpus import store_corpus
 from kpa_spark.prepare.duplicates import find_campaigns, mark_duplicates
 from kpa_spark.prepare.encode import Encoded, encode
 from kpa_spark.prepare.sentences import split_rows
+from kpa_spark.prepare.skipped import skipped_steps
 from kpa_spark.prepare.stance import stance_logits, with_stances
 from kpa_spark.report.files import add_reports
 from kpa_spark.report.passages import spark_passages
@@ -30,7 +33,6 @@ from kpa_spark.summary.reviewed import Decisions
 from kpa_spark.summary.themes import theme_counts
 from kpa_spark.summary.write import OUTPUTS, Findings, write_findings
 from kpa_spark.warrants.attach import WarrantFinder
-from kpa_spark.warrants.scorer import describe_scorer
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +50,8 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
             log.warning("--budget has no effect: it limits RoBERTa, which is not in this matcher.")
         given = read_inputs(spark, inputs, settings, run.folder.path, store)
         finder = WarrantFinder.read(spark, inputs.warrants, settings, given.topics)
-        models = [*matcher.folders, stance, form_model(), writer, finder.scorer if finder else None]
+        models = [*matcher.folders, stance, form_model(), writer]
+        models += finder.models.folders if finder else []
         digests = given.digests | (finder.digests if finder else {})
         if decisions := Decisions.read(spark, settings, given):
             digests["decisions"] = decisions.digest
@@ -57,12 +60,13 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
             return
         known = previous.outputs(run.identity) if (previous := given.previous) else {}
     with run.stage("sentences"):
-        split = split_rows(given.rows, given.size, backend, text, worker.asker(NON_ANSWER), store)
+        split = split_rows(
+            given.rows, given.size, backend, settings, worker.asker(NON_ANSWER), store
+        )
     with run.stage("duplicates"):
         marked = mark_duplicates(split.kept, given.size, store)
     with run.stage("stance"):
-        mode = text.infer_stance
-        sides = stance_logits(split, mode, stance, worker, store, known.get("stance"))
+        sides = stance_logits(split, settings, stance, worker, store, known.get("stance"))
         arguments, sentences, *_ = corpus = store_corpus(with_stances(marked, sides), store)
     with run.stage("encode"):
         changes, changed = previous.changes(arguments, store) if previous else (None, {})
@@ -97,15 +101,21 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
             )
             counted, scored = supported(listed, scored, 0)
         weighted, forms = bool(settings.input.weight_column), worker.asker(KEY_POINT)
+        forms = only_english(forms) if settings.multilingual else forms
         summary = rank(counted, scored, arguments, settings.output, forms, weighted)
     if finder:
         with run.stage("warrants"):
-            summary, run.counts = finder.add_to(summary, sentences, worker, store)
-            run.findings["warrant_scorer"] = describe_scorer(finder.scorer)
+            proposer = llm.warrants if llm else None
+            summary, run.counts = finder.add_to(summary, sentences, proposer, worker, store)
+            run.findings["warrant_scorer"] = finder.described
     with run.stage("write"):
         run.findings |= {"other_languages": split.languages, "rejected": split.reasons}
+        if settings.multilingual:
+            run.findings["skipped_steps"] = skipped_steps(settings, split, summarizes, bool(finder))
         run.findings["subject"] = encoded.subject
-        run.counts = split.counts | changed | _work(encoded, points, pairs, scored) | run.counts
+        work = Counter(_work(encoded, points, pairs, scored))
+        work.update(run.counts)
+        run.counts = split.counts | changed | work
         campaigns, earlier = find_campaigns(arguments, text), previous.summary if previous else None
         matches = with_weights(scored.matches, arguments) if weighted else scored.matches
         themes, wordings = theme_counts(listed, matches), listed.select(*POINT, "key_point")

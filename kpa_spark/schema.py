@@ -123,6 +123,11 @@ MATCHES = _table("arg_id key_point_id score=double sentence start=int end=int to
 SCORES = MATCHES | _table("text_id")
 # With a budget: each key point's count, and its interval.
 ESTIMATES = _table("topic stance key_point_id estimate=double low=double high=double")
+# Each key point that has a claim, the number of its `candidates`, and the one that was chosen.
+WARRANTS = _table(
+    "topic stance key_point_id candidates=long warrant warrant_wording warrant_arg_id "
+    "warrant_score=double"
+)
 
 # The rest are published; `docs/outputs.md` explains their columns.
 UNMATCHED = _table("arg_id text topic stance file line=long non_answer=boolean")
@@ -139,7 +144,7 @@ SUMMARY = _table(
     "share_high=double estimated=boolean distinct_count=long distinct_share=double parent_id "
     "subtree_count=long stance_inferred=boolean source_arg_id warrant warrant_score=double "
     "warrant_arg_id warrant_scorer examples theme wording base=long "
-    "weighted_count=double weighted_share=double "
+    "weighted_count=double weighted_share=double warrant_wording "
     "quotes=array<struct<arg_id:string,sentence:string,score:double>>"
 )
 CODEBOOK = _table("key_point_id key_point topic stance theme parent_id examples")

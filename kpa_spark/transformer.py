@@ -98,7 +98,7 @@ class KeyPointMatcher(
                 raise InputError(f"Unknown stance {written!r}; {STANCE_HINT}.")
             topic, stance = topic or settings.input.topic or "", sides.get(written, "")
             own = assign(for_topics(points, [topic], check=False), [(topic, stance)], check=False)
-            answers = read_answers(texts, repeat(None), bool(settings.text.split), ask)
+            answers = read_answers(texts, repeat(None), settings, ask)
             said = [[found.sentence for found in answer.sentences] for answer in answers]
             loaded = GroupMatcher.load(worker, topic, bool(stance), matcher)
             return match_texts(said, own, loaded, settings.matching)

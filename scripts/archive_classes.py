@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pyspark import SparkContext
 
-from kpa_spark.config import Settings, Text
+from kpa_spark.config import Settings
 from kpa_spark.inputs.arguments import check_arguments, read_arguments
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.duplicates import mark_duplicates
@@ -28,7 +28,7 @@ def main() -> None:
         store = RunFolder(spark, out).store
         rows = store("rows", read_arguments(spark, [str(_EXAMPLE)], Settings()))
         check_arguments(rows, Settings())
-        rows = store("sentences", with_answers(rows, text_backend(spark, "python"), Text()))
+        rows = store("sentences", with_answers(rows, text_backend(spark, "python"), Settings()))
         store("duplicates", mark_duplicates(rows, 1, store))
     # The JVM exits, and writes the archive, once its input closes.
     SparkContext._gateway.proc.communicate()  # type: ignore[union-attr]

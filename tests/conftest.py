@@ -98,6 +98,7 @@ def phones_run(spark, phones, tmp_path_factory):
     """Their summary with the default settings and warrants. Tests only read it."""
     out = tmp_path_factory.mktemp("runs") / "phones"
     flags = ["--out", str(out), "--track2", "--warrants", str(EXAMPLES / "warrants.csv")]
+    flags += ["--warrant-checker", "none"]
     assert main(["summarize", str(phones), *flags]) == 0
     return out
 

@@ -7,7 +7,18 @@ import sys
 from collections.abc import Sequence
 
 from kpa_spark import __version__
-from kpa_spark.cli import analyse, compare, data, evaluate, models, report, review, train, warrants
+from kpa_spark.cli import (
+    analyse,
+    compare,
+    data,
+    doctor,
+    evaluate,
+    models,
+    report,
+    review,
+    train,
+    warrants,
+)
 from kpa_spark.cli.progress import Progress
 from kpa_spark.errors import DiskFullError, InputError, ServerError, errors_from_executors
 
@@ -20,7 +31,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=f"kpa-spark {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
-    for module in (analyse, compare, review, warrants, report, models, train, evaluate, data):
+    for module in (
+        analyse,
+        compare,
+        review,
+        warrants,
+        report,
+        models,
+        train,
+        evaluate,
+        data,
+        doctor,
+    ):
         module.add_commands(commands)
     arguments = parser.parse_args(argv)
 

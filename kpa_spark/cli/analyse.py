@@ -8,7 +8,7 @@ from kpa_spark.config import SECTIONS, Settings
 from kpa_spark.errors import InputError
 from kpa_spark.matching.matcher import choose_matcher
 from kpa_spark.models.folder import open_model
-from kpa_spark.warrants.scorer import open_scorer
+from kpa_spark.warrants.scorer import warrant_models
 
 _EXAMPLES = """\
 examples:
@@ -53,8 +53,8 @@ def _run(arguments: argparse.Namespace) -> None:
     # A mistyped model fails here, before Spark starts.
     choose_matcher(settings)
     open_model(settings.selection.wording_model, "writer")
-    if arguments.warrants or settings.warrants.mine_warrants:
-        open_scorer(settings.warrants.warrant_model)
+    if arguments.warrants or settings.warrants.are_sought:
+        warrant_models(settings)
 
     from kpa_spark.api import execute
     from kpa_spark.dry_run import plan_run

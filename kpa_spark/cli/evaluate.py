@@ -39,7 +39,16 @@ def add_commands(commands: Any) -> None:
     add("--out", type=Path, metavar="DIR", help="keep the two runs in this folder")
     add("--config", metavar="FILE", help="their settings in TOML; flags override them")
     add_settings(
-        coded, ["profile", "matcher", "granularity", "wording", "match_policy", "threshold"]
+        coded,
+        [
+            "profile",
+            "multilingual",
+            "matcher",
+            "granularity",
+            "wording",
+            "match_policy",
+            "threshold",
+        ],
     )
 
     matching = measure("matching", "mAP, share error, precision, recall and worst errors", _PAIRS)

@@ -7,7 +7,7 @@ from typing import Any
 from kpa_spark.cli.flags import add_command
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import WORD_ENCODERS, ModelFolder, open_model, shipped_names
-from kpa_spark.models.runtime.hub import BUNDLE_VARIABLE, add_to_bundle, local_base
+from kpa_spark.models.runtime.hub import BUNDLE_VARIABLE, MEGABYTES, add_to_bundle, local_base
 
 _EXAMPLES = f"""\
 Where {BUNDLE_VARIABLE} names a bundle, base models come from it and never from the network.
@@ -40,7 +40,9 @@ def _run(arguments: argparse.Namespace) -> None:
     else:
         for model in models:
             here = model.base in WORD_ENCODERS or local_base(model.base)
-            print(f"{model.location:17}{model.base:42}{'at hand' if here else 'not downloaded'}")
+            size = f", {MEGABYTES[model.base]:,} MB" if model.base in MEGABYTES else ""
+            state = "at hand" if here else f"not downloaded{size}"
+            print(f"{model.location:17}{model.base:62}{state}")
 
 
 def _bundle(models: list[ModelFolder], out: Path) -> None:

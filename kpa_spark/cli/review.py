@@ -1,11 +1,10 @@
 """`kpa review` and `kpa audit`."""
 
 import argparse
-from importlib.util import find_spec
 from typing import Any
 
 from kpa_spark.cli.flags import add_command
-from kpa_spark.errors import InputError
+from kpa_spark.errors import InputError, require_extra
 
 _EXAMPLES = """\
 examples:
@@ -45,10 +44,7 @@ def _review(arguments: argparse.Namespace) -> None:
 
         print(apply_edits(arguments.folder, arguments.apply, arguments.out, arguments.overwrite))
         return
-    if not find_spec("flask"):
-        raise InputError(
-            "The page needs Flask. In the kpa-spark folder, run: pip install '.[review]'"
-        )
+    require_extra("review", "The review page")
     from kpa_spark.review.desk import Desk
     from kpa_spark.review.server import serve
 

@@ -24,7 +24,8 @@ _SECOVARC_CHANGES: dict[str, dict[str, Any]] = {
     "glove": {"metavar": "FILE", "help": "GloVe's vectors, for --base cove, bilstm or bow"},
     "cove": {"metavar": "FILE", "help": "CoVe's weights, for --base cove"},
 }
-_WARRANT_KINDS = ("secovarc", "warrant-cross-encoder")
+_SCORER_KINDS = ("secovarc", "warrant-cross-encoder")
+_WARRANT_KINDS = (*_SCORER_KINDS, "warrant-writer")
 
 
 def add_commands(commands: Any) -> None:
@@ -63,7 +64,7 @@ def add_commands(commands: Any) -> None:
 
     add = parser.add_argument_group("warrant scorers").add_argument
     measured = (
-        "tables to measure on; the first chooses SECOVARC's epoch (default: held-out debates)"
+        "tables to measure on; the first chooses the paper's epoch (default: held-out debates)"
     )
     add("--dev", nargs="+", default=[], metavar="FILE", help=measured)
     add("--seeds", type=int, default=1, metavar="N", help="train N models, into DIR/seed-0 and on")
@@ -79,10 +80,10 @@ def _run(arguments: argparse.Namespace) -> None:
         recipe = recipe.model_copy(update={"base": open_model(recipe.start, recipe.kind).base})
     if arguments.lessons and recipe.kind not in ("encoder", "cross-encoder"):
         raise InputError(f"A {recipe.kind} model takes no lessons. Drop --lessons.")
-    if recipe.kind not in _WARRANT_KINDS and (arguments.dev or arguments.seeds != 1):
+    if recipe.kind not in _SCORER_KINDS and (arguments.dev or arguments.seeds != 1):
         raise InputError("--dev and --seeds are for warrant scorers. Drop them.")
     if recipe.kind in _WARRANT_KINDS and len(arguments.data) > 1:
-        raise InputError("A warrant scorer learns from one table. Pass --data once.")
+        raise InputError("A warrant model learns from one table. Pass --data once.")
     if arguments.seeds < 1:
         raise InputError(f"--seeds is {arguments.seeds}. Pass 1 or more.")
     seeds = range(recipe.seed, recipe.seed + arguments.seeds)

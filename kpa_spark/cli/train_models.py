@@ -27,8 +27,8 @@ from kpa_spark.training.stance import train_stance
 from kpa_spark.training.writer import train_writer
 from kpa_spark.warrants.accuracy import describe_runs, over_runs
 from kpa_spark.warrants.tables import read_choices, read_named
-from kpa_spark.warrants.training.scorers import train_cross_encoder, train_secovarc, with_dev
-from kpa_spark.warrants.training.secovarc import SecovarcTrainer
+from kpa_spark.warrants.training.scorers import train_cross_encoder, train_secovarcs, with_dev
+from kpa_spark.warrants.training.writer import train_warrant_writer
 
 log = logging.getLogger(__name__)
 
@@ -68,16 +68,15 @@ def train_on_warrants(
 ) -> None:
     """One model for each seed, in that seed's folder."""
     with spark_session() as spark:
-        data, dev = with_dev(
-            read_choices(spark, arguments.data[0]), read_named(spark, arguments.dev)
-        )
+        data, named = read_choices(spark, arguments.data[0]), read_named(spark, arguments.dev)
     device = _device(recipe.base, arguments)
+    if isinstance(recipe, Recipe) and recipe.kind == "warrant-writer":
+        train_warrant_writer(data, _training(recipe, device, arguments.out, [data]))
+        return
+    data, dev = with_dev(data, named)
     if isinstance(recipe, SecovarcRecipe):
-        trainer = SecovarcTrainer(recipe, data, device)
-        runs = [
-            train_secovarc(trainer, recipe.model_copy(update={"seed": seed}), dev, _created(out))
-            for seed, out in folders.items()
-        ]
+        created = {seed: _created(out) for seed, out in folders.items()}
+        runs = train_secovarcs(data, dev, recipe, device, created)
     else:
         runs = [
             train_cross_encoder(

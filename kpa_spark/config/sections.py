@@ -68,7 +68,8 @@ class Text(_Section):
         description="match sentence by sentence (default, but for the paper's systems)",
     )
     other_languages: Literal["reject", "keep"] = Field(
-        default="reject", description="what to do with arguments that are not in English"
+        default="reject",
+        description="without --multilingual, what to do with text that is not in English",
     )
     infer_stance: Literal["auto", "always", "never"] = Field(
         default="auto",
@@ -181,12 +182,30 @@ class Overlap(_Section):
 
 class Warrants(_Section):
     mine_warrants: bool = Field(
-        default=False, description="look for each key point's warrant in the arguments"
+        default=False,
+        description="find each key point's warrant: quoted from the arguments, or written",
+    )
+    write_warrants: bool | None = Field(
+        default=None,
+        description="let a model propose warrants (default: with --mine-warrants, where key points "
+        "are written)",
     )
     warrant_model: str = Field(
         default="secovarc",
         description="what scores warrants: secovarc, roberta or a folder from `kpa train`",
     )
+    warrant_checker: str = Field(
+        default="roberta",
+        description="what checks a key point's best warrants: roberta, a folder, or none",
+    )
+    warrant_writer: str = Field(
+        default="warrant_writer", description="a folder from `kpa train warrant-writer`"
+    )
+
+    @property
+    def are_sought(self) -> bool:
+        """Even where the user gives no candidates."""
+        return self.mine_warrants or bool(self.write_warrants)
 
 
 class WarrantInput(_Section):
@@ -217,6 +236,9 @@ class Settings(_Section):
         default="balanced",
         description="fast uses the small encoder alone; balanced adds RoBERTa, best a large one",
     )
+    multilingual: bool = Field(
+        default=False, description="keep every language, and count a point across them"
+    )
     device: Literal["auto", "cpu", "cuda"] = Field(
         default="auto", description="where the models run"
     )
@@ -234,11 +256,17 @@ class Settings(_Section):
     warrant_input: WarrantInput = WarrantInput()
     output: Output = Output()
 
+    @property
+    def writes_warrants(self) -> bool:
+        usual = self.warrants.mine_warrants and self.selection.wording == "written"
+        return usual if self.warrants.write_warrants is None else self.warrants.write_warrants
+
     def resolved(self, as_in_the_paper: bool, has_cross_encoder: bool = False) -> Self:
         """With no default left open. The paper's systems read every whole argument and pair."""
         split = not as_in_the_paper if self.text.split is None else self.text.split
         pruning = self.matching.pruning or ("none" if as_in_the_paper else "blend")
         usual = self.profile == "balanced" and not self.matching.matcher and pruning == "blend"
+        usual = usual and not self.multilingual
         cascade = usual if self.matching.cascade is None else self.matching.cascade
         matching = {"pruning": pruning, "threshold": self.matching.least_score, "cascade": cascade}
         reads_all = as_in_the_paper or (has_cross_encoder and not cascade)

@@ -132,7 +132,13 @@ def open_matcher(name: str) -> Matcher:
 
 def choose_matcher(settings: Settings) -> tuple[Matcher, Settings]:
     """The matcher, and the settings with what depends on it filled in."""
-    matcher = open_matcher(settings.matching.matcher or PROFILES[settings.profile])
+    usual = "multilingual" if settings.multilingual else PROFILES[settings.profile]
+    matcher = open_matcher(settings.matching.matcher or usual)
+    if settings.multilingual and not all(model.is_multilingual for model in matcher.folders):
+        raise InputError(
+            f"The matcher {settings.matching.matcher} reads only English. With --multilingual, "
+            "drop --matcher, or name a model from `kpa train multilingual`."
+        )
     if matcher.baseline != "overlap" and settings.overlap != Overlap():
         raise InputError("The overlap settings steer --matcher overlap alone. Pass that too.")
     if settings.overlap.synonyms or settings.overlap.antonyms:

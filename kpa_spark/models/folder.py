@@ -16,6 +16,7 @@ WEIGHTS_FILE = "weights.safetensors"
 # The tensor of an encoder that is no part of its network.
 ROLES_HEAD = "roles"
 MATCHER_KINDS = ("encoder", "cross-encoder")
+WRITER_KINDS = ("writer", "warrant-writer")
 # Bases that are no hub model. Their weights lie whole in the model's folder.
 WORD_ENCODERS = {
     "cove": "GloVe and CoVe",
@@ -45,6 +46,10 @@ class ModelFolder:
     @property
     def spec(self) -> dict[str, Any]:
         return json.loads((self.path / SPEC_FILE).read_text(encoding="utf-8"))
+
+    @property
+    def is_multilingual(self) -> bool:
+        return self.spec.get("recipe", {}).get("multilingual", False)
 
 
 def open_model(name: str, *kinds: str) -> ModelFolder:

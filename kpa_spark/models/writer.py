@@ -1,6 +1,6 @@
-"""The writer: a small text generator that words a cluster's point, and a key point's heading.
+"""The writer: a small text generator that words a cluster's point, a heading or a warrant.
 
-It only proposes. `selection/` checks each proposal against what people wrote.
+It only proposes. `selection/` and `warrants/` check each proposal.
 """
 
 import re
@@ -21,7 +21,7 @@ from kpa_spark.models.tokenizer import Tokenizer
 
 # These bound the work for one cluster, however long its sentences and its topic are.
 _WORDS_READ, _TOKENS_WRITTEN = 35, 28
-_BEAMS, _PROMPTS_AT_ONCE = 3, 16
+_BEAMS, _WARRANT_BEAMS, _PROMPTS_AT_ONCE = 3, 5, 16
 _REPEAT_COST, _FLATTENING = 2.0, 4.0
 _SIDES = {"pro": "Comments in favour", "con": "Comments against", "": "Comments"}
 
@@ -33,6 +33,12 @@ def point_prompt(topic: str, stance: str, sentences: Sequence[str]) -> str:
 
 def heading_prompt(topic: str, wording: str) -> str:
     return f"{_topic(topic)}Point: {_cut(wording)}. Its theme:"
+
+
+def warrant_prompt(claim: str, reason: str, general: bool = True) -> str:
+    """A `general` warrant is a value or a rule. The others are any fact that makes the link."""
+    wanted = "The principle that links them" if general else "The fact that is assumed"
+    return f"Claim: {_cut(claim).rstrip('.')}. Reason: {_cut(reason).rstrip('.')}. {wanted}:"
 
 
 def _topic(topic: str) -> str:
@@ -84,13 +90,20 @@ class Writer:
         )
         return list(map(list, found)), (torch.stack(openings) / _FLATTENING).softmax(dim=1).numpy()
 
-    def _write(self, prompts: Sequence[str]) -> list[tuple[dict[str, float], torch.Tensor]]:
+    def warrants(self, claim: str, reasons: Sequence[str]) -> list[list[str]]:
+        """A few premises that could link each reason to the claim, the likeliest first."""
+        prompts = [warrant_prompt(claim, reason) for reason in reasons]
+        return [list(found) for found, _ in self._write(prompts, _WARRANT_BEAMS)]
+
+    def _write(
+        self, prompts: Sequence[str], beams: int = _BEAMS
+    ) -> list[tuple[dict[str, float], torch.Tensor]]:
         """Each prompt's answers, the likeliest first, and its first tokens' log probabilities."""
         order, answers = sorted(range(len(prompts)), key=lambda at: len(prompts[at])), {}
         for start in range(0, len(order), _PROMPTS_AT_ONCE):
             rows = order[start : start + _PROMPTS_AT_ONCE]
             batch = as_batch(self._tokenizer, [prompts[at] for at in rows], self._device)
-            found = self._network.search(batch, _BEAMS, _TOKENS_WRITTEN, _REPEAT_COST)
+            found = self._network.search(batch, beams, _TOKENS_WRITTEN, _REPEAT_COST)
             for at, own, opening in zip(rows, *found, strict=True):
                 own.sort(key=lambda answer: -answer[1] / len(answer[0]))
                 texts = self._tokenizer.decode([ids for ids, _ in own])

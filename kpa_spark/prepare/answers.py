@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kpa_spark.config import Settings
 from kpa_spark.models.form import LONGEST_NON_ANSWER, form_model
-from kpa_spark.prepare.text.language import other_language
+from kpa_spark.prepare.text.language import is_english, other_language
 from kpa_spark.prepare.text.markup import mask
-from kpa_spark.prepare.text.splitting import Sentence, has_words, split, whole
+from kpa_spark.prepare.text.splitting import Sentence, has_words, splitter
 from kpa_spark.prepare.text.tokens import stems
 
 # No non-answer that the form model has learnt from has more stems that all the others lack.
@@ -28,10 +29,13 @@ class Answer(NamedTuple):
 
 
 def read_answers(
-    texts: Sequence[str], ends: Iterable[Iterable[int] | None], splits: bool, ask: Asker | None
+    texts: Sequence[str],
+    ends: Iterable[Iterable[int] | None],
+    settings: Settings,
+    ask: Asker | None,
 ) -> list[Answer]:
     """`ends` are as for `split`. Without `ask`, only texts without words are non-answers."""
-    found = list(map(split, texts, ends) if splits else map(whole, texts))
+    found = list(map(splitter(settings.text.split, settings.multilingual), texts, ends))
     contents = [" ".join(sentence.sentence for sentence in each) for each in found]
     languages = list(map(other_language, contents))
     blank = [
@@ -40,7 +44,7 @@ def read_answers(
     short = [
         at
         for at, said in enumerate(contents)
-        if has_words(said) and not languages[at] and _is_worth_asking(said)
+        if has_words(said) and not languages[at] and _is_worth_asking(said, settings.multilingual)
     ]
     if ask and short:
         for at, logit in zip(short, ask([contents[at] for at in short]), strict=True):
@@ -51,10 +55,23 @@ def read_answers(
     ]
 
 
-def _is_worth_asking(text: str) -> bool:
-    """To ask costs as much as to encode the text."""
-    is_short = len(text.split()) <= LONGEST_NON_ANSWER
-    return is_short and len(stems(text) - _non_answer_stems()) <= _MOST_NEW_STEMS
+def only_english(ask: Asker) -> Asker:
+    """Any other text is not read, and gets the logit 0."""
+
+    def asked(texts: list[str]) -> np.ndarray:
+        logits, read = np.zeros(len(texts)), [at for at, t in enumerate(texts) if is_english(t)]
+        logits[read] = ask([texts[at] for at in read])
+        return logits
+
+    return asked
+
+
+def _is_worth_asking(text: str, multilingual: bool) -> bool:
+    """To ask costs as much as to encode the text. Only its words tell that "n/a" is English."""
+    if len(text.split()) > LONGEST_NON_ANSWER:
+        return False
+    new = stems(text) - _non_answer_stems()
+    return len(new) <= _MOST_NEW_STEMS and not (multilingual and new and not is_english(text))
 
 
 @cache

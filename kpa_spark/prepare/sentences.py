@@ -8,11 +8,12 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from kpa_spark.config import Text
+from kpa_spark.config import Settings
 from kpa_spark.inputs.arguments import OTHER_COLUMN
 from kpa_spark.inputs.rows import commonest_first, first_place, row_counts, tally
 from kpa_spark.prepare.answers import Asker, read_answers
 from kpa_spark.prepare.backends import TextBackend
+from kpa_spark.prepare.text.language import is_english
 from kpa_spark.runs.store import Store
 from kpa_spark.schema import ANSWER, SENTENCES, ddl
 from kpa_spark.spark.partitions import spread
@@ -34,7 +35,7 @@ class Split(NamedTuple):
 
 
 def split_rows(
-    rows: DataFrame, count: int, backend: TextBackend, settings: Text, ask: Asker, store: Store
+    rows: DataFrame, count: int, backend: TextBackend, settings: Settings, ask: Asker, store: Store
 ) -> Split:
     """Split the `count` rows, and warn of each kind that is left out or is not English."""
     usable = F.col("reason").isNull()
@@ -52,10 +53,11 @@ def split_rows(
         for group in (group for group in groups if group.reason):
             reasons[group.reason] += group.rows
         languages = {group.language: group.rows for group in groups if group.language}
-        for group in (group for group in groups if group.language and not group.reason):
+        misread = [] if settings.multilingual else groups
+        for group in (group for group in misread if group.language and not group.reason):
             log.warning(
-                f"{group.rows:,} rows are not English ({group.language}) and will match badly. "
-                + first_place(group)
+                f"{group.rows:,} rows are not English ({group.language}) and will match badly "
+                "without --multilingual. " + first_place(group)
             )
     return Split(
         table.where(usable),
@@ -68,22 +70,22 @@ def split_rows(
 
 
 def with_answers(
-    rows: DataFrame, backend: TextBackend, settings: Text, ask: Asker | None = None
+    rows: DataFrame, backend: TextBackend, settings: Settings, ask: Asker | None = None
 ) -> DataFrame:
     """Add the columns of `ANSWER`. Another language can become a row's `reason`."""
 
     def analyse(texts: pd.Series, ends: pd.Series) -> pd.DataFrame:
-        found = read_answers(list(texts), ends, settings.split is not False, ask)
+        found = read_answers(list(texts), ends, settings, ask)
         rows = [([sentence._asdict() for sentence in own], *rest) for own, *rest in found]
         return pd.DataFrame(rows, columns=list(ANSWER))
 
     usable = F.when(F.col("reason").isNull(), F.col("text")).otherwise("")
     answer = model_udf(analyse, ddl(ANSWER))(usable, "ends").alias("answer")
     table = backend.with_ends(rows).select(*rows.columns, answer).select(*rows.columns, "answer.*")
-    if settings.other_languages == "keep":
+    if settings.multilingual or settings.text.other_languages == "keep":
         return table
     foreign = F.concat(
-        F.lit("not English ("), "language", F.lit("); translate it or pass --other-languages keep")
+        F.lit("not English ("), "language", F.lit("); pass --multilingual to keep every language")
     )
     return table.withColumn("reason", F.coalesce("reason", foreign))
 
@@ -99,6 +101,14 @@ def sentence_rows(arguments: DataFrame) -> DataFrame:
 def lacks_stance() -> Column:
     """Whether a row has no stance, but words and a topic to infer one from."""
     return F.col("stance").isNull() & (F.size("sentences") > 0) & (F.col("topic") != "")
+
+
+def is_english_column(column: str) -> Column:
+    @F.pandas_udf("boolean")  # type: ignore[call-overload]
+    def english(texts: pd.Series) -> pd.Series:
+        return texts.map(is_english).astype(bool)
+
+    return english(column)
 
 
 def single_spaced(column: str) -> Column:

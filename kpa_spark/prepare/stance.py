@@ -6,10 +6,12 @@ import pandas as pd
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from kpa_spark.config import Settings
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.form import CLAIM
 from kpa_spark.models.runtime.hub import fetch_base
-from kpa_spark.prepare.sentences import Split, content, lacks_stance
+from kpa_spark.prepare.answers import only_english
+from kpa_spark.prepare.sentences import Split, content, is_english_column, lacks_stance
 from kpa_spark.prepare.text.claims import STANCE_CHARACTERS
 from kpa_spark.runs.chunks import apply_model
 from kpa_spark.runs.store import Store
@@ -20,16 +22,16 @@ log = logging.getLogger(__name__)
 
 def stance_logits(
     split: Split,
-    mode: str,
+    settings: Settings,
     model: ModelFolder,
     worker: Worker,
     store: Store,
     known: DataFrame | None,
 ) -> DataFrame | None:
     """A `logit` for each `question` of a topic and a text that needs a side, if any does."""
-    if mode == "never" or not split.without_stance:
+    if settings.text.infer_stance == "never" or not split.without_stance:
         return None
-    claims, counts = store.counted("claims", topics_to_infer(split.kept, mode, worker))
+    claims, counts = store.counted("claims", topics_to_infer(split.kept, settings, worker))
     if not counts["rows"]:
         return None
     fetch_base(model.base)
@@ -56,15 +58,23 @@ def with_stances(arguments: DataFrame, logits: DataFrame | None) -> DataFrame:
     return asked.withColumns({"stance": stance, "stance_inferred": F.col("logit").isNotNull()})
 
 
-def topics_to_infer(rows: DataFrame, mode: str, worker: Worker) -> DataFrame:
-    """Of the topics that lack stances: all, none, or those that one can be for or against."""
-    ask = worker.asker(CLAIM)
+def topics_to_infer(rows: DataFrame, settings: Settings, worker: Worker) -> DataFrame:
+    """Of the topics that lack stances: all, none, or those that one can be for or against.
+
+    The model is English. To give only some languages a side would part those who make one point, so
+    in a multilingual run a topic with any other text gets none.
+    """
+    ask, mode = worker.asker(CLAIM), settings.text.infer_stance
+    ask = only_english(ask) if settings.multilingual else ask
 
     def is_claim(topics: pd.Series) -> pd.Series:
         return pd.Series(ask(list(topics)) > 0)
 
     wanted = model_udf(is_claim, "boolean")("topic") if mode == "auto" else F.lit(mode == "always")
-    return rows.where(lacks_stance()).select("topic").distinct().where(wanted)
+    topics = rows.where(lacks_stance()).groupBy("topic").agg(F.count("language").alias("others"))
+    if settings.multilingual:
+        topics = topics.where((F.col("others") == 0) & is_english_column("topic"))
+    return topics.where(wanted).select("topic")
 
 
 def _opening() -> Column:

@@ -45,7 +45,8 @@ def _side(side: Side) -> list[str]:
     for point in (point for family in side.nested() for point in family):
         roughly = "≈ " if point.get("estimated") else ""
         wording = "↳ " * point["depth"] + _text(point["key_point"])
-        wording += f" (warrant: {_text(point['warrant'])})" if point.get("warrant") else ""
+        kind = f"{point['warrant_wording']} " if point.get("warrant_wording") else ""
+        wording += f" ({kind}warrant: {_text(point['warrant'])})" if point.get("warrant") else ""
         wording += " (checked)" * bool(audit := point["audit"])
         cells = [
             str(point["rank"]),

@@ -5,11 +5,14 @@ import hashlib
 import re
 from bisect import bisect_right
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jinja2
+from markupsafe import Markup
 
+from kpa_spark.prepare.text.language import ENGLISH, languages_of
 from kpa_spark.report.content import MOST_TOPICS, Content, Topic
 from kpa_spark.report.passages import Draw, read_passages
 from kpa_spark.runs.masks import Mask
@@ -98,6 +101,15 @@ def _signed(difference: float) -> str:
     return f"{100 * difference:+.1f}".replace("-", "\u2212")
 
 
+def _language(manifest: dict[str, Any], text: str) -> Markup:
+    """The attributes of a user's text, by which a browser picks its font, voice and direction."""
+    if not (others := manifest.get("other_languages")):
+        return Markup("")
+    kept = manifest["counts"]["rows_read"] - sum(others.values())
+    [language] = languages_of([text], {**others, ENGLISH: max(1, kept)})
+    return Markup(' lang="{}" dir="auto"').format(language)
+
+
 def _render(name: str, **values: Any) -> str:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
@@ -106,6 +118,9 @@ def _render(name: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": percent, "number": "{:,}".format, "signed": _signed}
+    environment.filters["lang"] = partial(
+        _language, values["content"].manifest if "content" in values else {}
+    )
     page = environment.get_template(name).render(**values)
     # Control characters are not allowed in HTML, and those for direction could reorder the page.
     return re.sub(r"[\x00-\x08\x0b\x0e-\x1f\x7f\u202a-\u202e\u2066-\u2069]", " ", page)

@@ -3,7 +3,7 @@
 import textwrap
 from typing import TYPE_CHECKING
 
-from kpa_spark.errors import InputError
+from kpa_spark.errors import InputError, require_extra
 from kpa_spark.report.content import Content
 
 if TYPE_CHECKING:
@@ -14,12 +14,9 @@ _COLOURS = {"pro": "#7ca1d0", "con": "#d29a6c", "": "#8ca9af"}
 
 
 def plot_points(content: Content, top: int, topic: str | None) -> "Figure":
-    try:
-        from matplotlib import pyplot
-    except ImportError:
-        raise InputError(
-            "A plot needs matplotlib. In the kpa-spark folder, run: pip install '.[plot]'"
-        ) from None
+    require_extra("plot", "A plot")
+    from matplotlib import pyplot
+
     names = [own.name for own in content.topics[:20]]
     topics = [own for own in content.topics if topic in (None, own.name)]
     if not (sides := [side for own in topics for side in own.sides if side.points][:_MOST_CHARTS]):

@@ -125,7 +125,8 @@ def _group(of: Side) -> Iterator[str]:
             short = textwrap.shorten(quote["sentence"], width - len(lead) - 4, placeholder=" ...")
             yield f'{indent}  "{short}"'
         if point.get("warrant"):
-            lead = f"{indent}  warrant: "
+            kind = point.get("warrant_wording")
+            lead = f"{indent}  warrant{f' ({kind})' if kind else ''}: "
             yield from textwrap.wrap(
                 point["warrant"], width, initial_indent=lead, subsequent_indent=" " * len(lead)
             )

@@ -12,7 +12,7 @@ from kpa_spark.config import Settings
 from kpa_spark.errors import InputError
 from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.matching.matcher import Matcher, choose_matcher
-from kpa_spark.prepare.text.splitting import Sentence, split, whole
+from kpa_spark.prepare.text.splitting import Sentence, splitter
 from kpa_spark.review.tables import RunTables
 from kpa_spark.runs.folder import CACHE
 from kpa_spark.runs.results import Row
@@ -89,11 +89,9 @@ class Finder:
             return lambda: self._read[key]
         (matcher, settings), tables = self._matcher, self._tables
         query = "from answers where topic = ? and stance = ? order by md5(arg_id) limit ?"
-        cut, rows = (
-            whole if settings.text.split is False else split,
-            tables.rows(query, *group, most),
-        )
-        pairs = [(row["arg_id"], sentence) for row in rows for sentence in cut(row["text"])]
+        cut = splitter(settings.text.split, settings.multilingual)
+        rows = tables.rows(query, *group, most)
+        pairs = [(row["arg_id"], sentence) for row in rows for sentence in cut(row["text"], None)]
         texts = [" ".join(sentence.sentence.split()) for _, sentence in pairs]
         topic, known = group[0] or tables.manifest.get("subject", ""), self._stored(group, texts)
 

@@ -15,7 +15,7 @@ from pyspark.sql import SparkSession
 from kpa_spark import __version__
 from kpa_spark.config import Settings
 from kpa_spark.models.folder import WORD_ENCODERS, ModelFolder
-from kpa_spark.models.runtime.hub import fetch_base
+from kpa_spark.models.runtime.hub import fetch_bases
 from kpa_spark.runs.fingerprint import code_digest, describe_model, digest
 from kpa_spark.runs.folder import RunFolder
 from kpa_spark.runs.masks import Mask
@@ -71,10 +71,8 @@ class Run:
 
         `table` is the input as the user gave it, and `inputs` has a digest of each thing read.
         """
-        for model in models:
-            # Whether stances are missing only shows later.
-            if model.kind != "stance" and model.base not in WORD_ENCODERS:
-                fetch_base(model.base)
+        # Whether stances are missing only shows later.
+        fetch_bases(m.base for m in models if m.kind != "stance" and m.base not in WORD_ENCODERS)
         worker, precisions = Worker.of(self.spark, self.settings).settled(self.spark, models)
         used = {m.kind: describe_model(m, name) for m, name in zip(models, precisions, strict=True)}
         self.identity |= {"command": self.command, "settings": self.settings.model_dump()}

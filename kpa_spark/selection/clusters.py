@@ -1,11 +1,12 @@
 """Sentences that make the same point, found from their vectors alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from kpa_spark.models.vectors import unit
+from kpa_spark.prepare.text.language import ENGLISH, languages_of
 
 # So many sentences stand for a cluster. More match no better, on held-out groups.
 EXAMPLES = 5
@@ -40,6 +41,9 @@ class Sample:
     # How many distinct texts hold each sentence, and the id of one of them.
     weights: np.ndarray
     arg_ids: np.ndarray
+    # In a multilingual run, the group's main language, and whether each sentence is in it.
+    language: str = ENGLISH
+    in_language: np.ndarray | None = None
 
     @cached_property
     def votes(self) -> np.ndarray:
@@ -49,7 +53,24 @@ class Sample:
 
     def part(self, rows: np.ndarray) -> "Sample":
         texts = [self.sentences[row] for row in rows]
-        return Sample(texts, self.vectors[rows], self.weights[rows], self.arg_ids[rows])
+        columns = self.vectors[rows], self.weights[rows], self.arg_ids[rows]
+        in_language = None if self.in_language is None else self.in_language[rows]
+        return Sample(texts, *columns, self.language, in_language)
+
+    def with_languages(self) -> "Sample":
+        """The main language is that of most writers."""
+        found, votes = np.array(languages_of(self.sentences)), self.votes
+        main = max(sorted(set(found)), key=lambda language: votes[found == language].sum())
+        return replace(self, language=str(main), in_language=found == main)
+
+    def speakers(self, members: np.ndarray) -> np.ndarray:
+        """The members that a wording may come from: those in the main language, if any is."""
+        own = members if self.in_language is None else members[self.in_language[members]]
+        return own if len(own) else members
+
+    def is_english(self, row: int) -> bool:
+        """Whether the English models may word a point from this sentence."""
+        return self.language == ENGLISH and (self.in_language is None or self.in_language[row])
 
     def centre(self, members: np.ndarray) -> np.ndarray:
         return unit(self.weights[members] @ self.vectors[members])

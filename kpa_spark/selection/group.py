@@ -9,6 +9,7 @@ import pandas as pd
 
 from kpa_spark.config import Settings
 from kpa_spark.matching.local import GroupMatcher
+from kpa_spark.prepare.text.language import ENGLISH, languages_of
 from kpa_spark.prepare.text.wording import stretches
 from kpa_spark.schema import KeyPoint, ancestors
 from kpa_spark.selection.choose import as_key_point, select
@@ -49,6 +50,7 @@ class Group:
         goes_on = bool(points and self.drawn and pd.notna(self.drawn[0].fresh))
         if self.drawn:
             sample, matcher = self._sample(), self.matcher
+            sample = sample.with_languages() if settings.multilingual else sample
             if self.proposals is None:
                 fresh = self._column("fresh") if goes_on else None
                 found = select(sample, points, settings.selection, matcher, namer, fresh)
@@ -60,6 +62,8 @@ class Group:
         if not themer or not points:
             return points
         headings = [proposed.get(point, Proposal()).theme for point in points]
+        if settings.multilingual and {*languages_of([p.key_point for p in points])} != {ENGLISH}:
+            themer = Themer.fitted(self.matcher.fitted.themes)
         points = themer.themed(points, headings, self.matcher)
         is_news = not goes_on or any(point.source_arg_id for point in points)
         return nested(points, self.matcher) if is_news and len(points) <= _MOST_NESTED else points
@@ -77,7 +81,8 @@ class Group:
 
     def _sample(self) -> Sample:
         texts = [row.sentence for row in self.drawn]
-        return Sample(texts, self.matcher.vectors(texts), *map(self._column, ("weight", "arg_id")))
+        weights, arg_ids = map(self._column, ("weight", "arg_id"))
+        return Sample(texts, self.matcher.vectors(texts), weights, arg_ids)
 
     def _column(self, name: str) -> np.ndarray:
         return np.array([getattr(row, name) for row in self.drawn])

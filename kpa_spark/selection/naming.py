@@ -13,7 +13,14 @@ from kpa_spark.matching.matcher import stored_blend
 from kpa_spark.models.folder import ModelFolder
 from kpa_spark.models.form import KEY_POINT, ask, form_model
 from kpa_spark.models.roles import POINT
-from kpa_spark.prepare.text.wording import as_wording, presentable, proper_names, stretches, trimmed
+from kpa_spark.prepare.text.wording import (
+    as_wording,
+    plain_stretches,
+    presentable,
+    proper_names,
+    stretches,
+    trimmed,
+)
 from kpa_spark.schema import QUOTED, WRITTEN
 from kpa_spark.selection.clusters import Sample, examples_of
 
@@ -96,7 +103,7 @@ class Namer:
         self, clusters: Sequence[np.ndarray], sample: Sample, matcher: GroupMatcher
     ) -> list[Candidate | None]:
         """Each cluster's fittest. Nothing more is written or read for one that has a sure name."""
-        examples = [examples_of(members, sample) for members in clusters]
+        examples = [examples_of(sample.speakers(members), sample) for members in clusters]
         tried: list[list[_Verdict]] = [[] for _ in clusters]
 
         def is_sure(at: int) -> bool:
@@ -110,7 +117,11 @@ class Namer:
 
         judge(self.quoted(clusters, sample, matcher), 1)
         # One sentence shares its point with no other, so it is only quoted.
-        unsure = {at: rows for at, rows in enumerate(examples) if len(rows) > 1 and not is_sure(at)}
+        unsure = {
+            at: rows
+            for at, rows in enumerate(examples)
+            if len(rows) > 1 and sample.is_english(rows[0]) and not is_sure(at)
+        }
         if self.write and unsure:
             written = dict(zip(unsure, self._written([*unsure.values()], sample), strict=True))
             offers = [written.get(at, []) for at in range(len(clusters))]
@@ -123,7 +134,7 @@ class Namer:
         """For each cluster, the best first. A cluster may have none."""
         capitals = proper_names(sample.sentences)
         offers = [_stretches(members, sample) for members in clusters]
-        forms, shortlists = self.forms([text for own in offers for text, _ in own]), []
+        forms, shortlists = self._forms_in(sample, [offer for own in offers for offer in own]), []
         for own, members in zip(offers, clusters, strict=True):
             # Until it is shortlisted, a stretch is taken to lie where its whole sentence does.
             centre = sample.centre(members)
@@ -142,7 +153,8 @@ class Namer:
         """Each cluster's offers by their merit. One that makes no point at all goes."""
         if not (wordings := [offer.wording for own in offers for offer in own]):
             return [[] for _ in offers]
-        forms, roles = self.forms(wordings), matcher.fitted.roles.of(matcher.vectors(wordings))
+        forms = self._forms_in(sample, [(o.wording, o.source) for own in offers for o in own])
+        roles = matcher.fitted.roles.of(matcher.vectors(wordings))
         voices = [sample.central_first(members)[:_OFFERING] for members in clusters]
         rows = np.concatenate(voices)
         owners = np.repeat(np.arange(len(voices)), list(map(len, voices)))
@@ -159,6 +171,11 @@ class Namer:
                     found.append(offer._replace(form=forms[offer.wording], margin=margin))
             ranked.append(sorted(found, key=self.merit, reverse=True))
         return ranked
+
+    def _forms_in(self, sample: Sample, offers: list[tuple[str, int]]) -> dict[str, float]:
+        """For texts from these rows. The model reads only English, and any other text gets 0."""
+        forms = self.forms([text for text, row in offers if sample.is_english(row)])
+        return {text: forms.get(text, 0.0) for text, _ in offers}
 
     def _written(self, examples: list[list[int]], sample: Sample) -> list[list[Candidate]]:
         assert self.write
@@ -197,5 +214,7 @@ def _quote(stretch: str, row: int, sample: Sample, capitals: Mapping[str, str]) 
 
 
 def _stretches(members: np.ndarray, sample: Sample) -> list[tuple[str, int]]:
-    rows = sample.central_first(members)[:_OFFERING]
-    return [(text, int(row)) for row in rows for text in stretches(sample.sentences[row])]
+    rows = sample.central_first(sample.speakers(members))[:_OFFERING]
+    texts = sample.part(rows).sentences
+    offers = map(stretches, texts) if sample.is_english(rows[0]) else plain_stretches(texts)
+    return [(text, int(row)) for row, own in zip(rows, offers, strict=True) for text in own]

@@ -130,7 +130,7 @@ class Selector:
         return Group(topic, stance, points, said if self.revises else None, drawn, matcher)
 
     def _of_groups(self, groups: list[Group]) -> Iterator[pd.DataFrame]:
-        foreseen = [group.foreseen() for group in groups]
+        foreseen = [[] if self.settings.multilingual else group.foreseen() for group in groups]
         GroupMatcher.embed_together(
             (group.matcher, [text for point in group.given for text in point.texts] + candidates)
             for group, candidates in zip(groups, foreseen, strict=True)

@@ -5,13 +5,13 @@ words. Key points are clustered by what they say and by those headings, and each
 heading that fits it best.
 """
 
-import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import regex
 
 from kpa_spark.matching.local import GroupMatcher
 from kpa_spark.models.vectors import unit
@@ -22,6 +22,10 @@ from kpa_spark.selection.clusters import average_linkage
 
 # Gives a few headings for each wording, and a vector of all those that it leans towards.
 Headings = Callable[[list[str]], tuple[list[list[str]], np.ndarray]]
+# Most words of Chinese, and most nouns of Japanese, are two Han characters.
+_HEADWORD = regex.compile(
+    r"\p{Han}{2}|[\w--\p{Han}\p{Hiragana}][[\w'\-]--\p{Han}\p{Hiragana}]*", regex.V1
+)
 
 
 @dataclass(frozen=True)
@@ -103,7 +107,7 @@ def _apart(vectors: np.ndarray) -> np.ndarray:
 
 
 def _words(wording: str) -> list[str]:
-    found = (word for word in re.findall(r"\w[\w'-]*", wording) if stems(word) - {"not"})
+    found = (word for word in _HEADWORD.findall(wording) if stems(word) - {"not"})
     return [word[0].upper() + word[1:] for word in found] or [wording]
 
 

@@ -20,7 +20,7 @@ from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 
 from kpa_spark.config import Text
-from kpa_spark.errors import InputError
+from kpa_spark.errors import InputError, require_extra
 
 log = logging.getLogger(__name__)
 
@@ -30,6 +30,7 @@ _MOST_LOCAL_TASKS = 2
 CLASS_ARCHIVE = Path(sys.prefix, "spark-classes.jsa")
 # At this size, both ways of running the JVM took as long.
 _LARGE_INPUT = 30_000_000
+JAVA_FIX = "Install one, for example with: sudo apt-get install openjdk-17-jre-headless"
 _QUIET = {"spark.log.level": "ERROR", "spark.ui.showConsoleProgress": "false"}
 
 
@@ -127,7 +128,7 @@ def _submitted() -> SparkSession:
 
 
 def _local(text: Text, large: bool) -> SparkSession:
-    _find_java()
+    find_java()
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     # On a machine that is busy with other work, threads that spin make a run several times slower.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
@@ -147,13 +148,8 @@ def _local(text: Text, large: bool) -> SparkSession:
 
 def spark_nlp_coordinate() -> str:
     """The Maven coordinate that fits the installed Spark and Spark NLP."""
-    try:
-        version = metadata.version("spark-nlp")
-    except metadata.PackageNotFoundError:
-        raise InputError(
-            "The spark-nlp back end is not installed. In the kpa-spark folder, run: "
-            "pip install '.[spark-nlp]'"
-        ) from None
+    require_extra("spark-nlp", "This back end")
+    version = metadata.version("spark-nlp")
     scala = "2.12" if pyspark.__version__.startswith("3.") else "2.13"
     # One signature differs in Spark 4.0.0 alone, so it has a jar of its own.
     build = "-spark400" if pyspark.__version__ == "4.0.0" else ""
@@ -171,15 +167,15 @@ def _spark_nlp_property(jar: str | None) -> tuple[str, str]:
     )
 
 
-def _find_java() -> None:
+def find_java() -> str:
+    """The program that Spark will start."""
     own = Path(sys.prefix, "jdk", "lib", "jvm")
     if own.is_dir():  # `make setup` put it there, having found no other that Spark can use.
         os.environ["JAVA_HOME"] = str(own)
-    elif not os.environ.get("JAVA_HOME") and not shutil.which("java"):
-        raise InputError(
-            "Spark needs Java 17 or 21, and there is none. Install one, for example with: "
-            "sudo apt-get install openjdk-17-jre-headless"
-        )
+    home = os.environ.get("JAVA_HOME")
+    if not (java := str(Path(home, "bin", "java")) if home else shutil.which("java")):
+        raise InputError(f"Spark needs Java 17 or 21, and there is none. {JAVA_FIX}")
+    return java
 
 
 @contextmanager

@@ -16,7 +16,7 @@ from pyspark.sql import functions as F
 
 from kpa_spark.config import Settings
 from kpa_spark.errors import GPU_FIX, InputError
-from kpa_spark.models.folder import MATCHER_KINDS, ModelFolder
+from kpa_spark.models.folder import MATCHER_KINDS, WRITER_KINDS, ModelFolder
 from kpa_spark.models.form import ask, form_model
 from kpa_spark.spark.partitions import is_local, on_each_slot
 
@@ -73,9 +73,8 @@ class Worker:
             own = {m.kind: loaders[m.kind](m).device for m in models if m.kind in loaders}
             # Few tasks need the writer, so it is not loaded here. It is of RoBERTa's width, and
             # gains by int8 only over fp32.
-            own["writer"] = (
-                own.get("cross-encoder", usual) if usual.precision == "float32" else usual
-            )
+            wide = own.get("cross-encoder", usual) if usual.precision == "float32" else usual
+            own |= dict.fromkeys(WRITER_KINDS, wide)
             return (
                 usual.name,
                 self.device == "auto" and has_unusable_gpu(),
@@ -103,7 +102,7 @@ class Worker:
         from kpa_spark.models.runtime.device import Device, suits_int8
 
         device = self.choose_device()
-        if folder.kind == "writer" and folder in self.in_int8:
+        if folder.kind in WRITER_KINDS and folder in self.in_int8:
             return _load(loader, folder, Device(int8=True))
         if folder.kind in MATCHER_KINDS:
             asked = self.precision == "int8" or folder in self.in_int8
@@ -178,7 +177,7 @@ def model_udf(function: Callable[..., Any], kind: str) -> Callable[..., Column]:
     return F.pandas_udf(function, kind).asNondeterministic()  # type: ignore[call-overload]
 
 
-@lru_cache(maxsize=7)
+@lru_cache(maxsize=10)
 def _load(loader: Callable[..., Any], folder: ModelFolder, device: "Device") -> Any:
     """None where the model has no int8 form."""
     from kpa_spark.models.runtime.int8 import NoInt8Error

@@ -24,7 +24,7 @@ from kpa_spark.training.calibration import calibrate_encoder
 from kpa_spark.training.loop import Training
 from kpa_spark.training.pairs import UNDECIDED, hold_out
 from kpa_spark.training.recipe import Recipe
-from kpa_spark.training.weights import load_changes
+from kpa_spark.training.weights import add_adapter, load_changes
 from kpa_spark.training.wordings import fit_themes
 
 log = logging.getLogger(__name__)
@@ -52,6 +52,8 @@ def train_encoder(pairs: pd.DataFrame, teacher_pairs: pd.DataFrame, training: Tr
     encoder = Encoder(model, recipe.base, replace(training.device, dtype=torch.float32))
     for name, parameter in model.named_parameters():
         parameter.requires_grad_(not name.startswith(("embeddings", "pooler")))
+    if recipe.multilingual:
+        add_adapter(model, recipe.top_layers, recipe.rank)
     start = open_model(recipe.start, "encoder") if recipe.start else None
     if taught["role"].notna().any() or (start and Roles.load(start).weight is not None):
         size = (len(ROLES), model.config.hidden_size)
@@ -63,7 +65,12 @@ def train_encoder(pairs: pd.DataFrame, teacher_pairs: pd.DataFrame, training: Tr
     steps = _steps(
         pd.concat([taught, _completed(teacher_pairs)]) if len(teacher_pairs) else taught, recipe
     )
-    training.optimise(model, steps, lambda step: _loss(encoder, step))
+    teacher = (
+        Encoder.load(open_model(recipe.teacher, "encoder"), training.device)
+        if recipe.teacher
+        else None
+    )
+    training.optimise(model, steps, lambda step: _loss(encoder, teacher, step))
     log.info("calibrate")
     weight = getattr(model, ROLES_HEAD, None)
     roles = Roles(None if weight is None else weight.detach().cpu().numpy())
@@ -92,7 +99,13 @@ def _steps(pairs: pd.DataFrame, recipe: Recipe) -> list[_Step]:
         groups = pd.concat(tables, ignore_index=True).groupby(GROUP)
         own = [step for _, rows in groups for step in _of_group(rows, recipe.batch_size, rng)]
         steps += rng.sample(own, len(own))
-    return steps
+    if not recipe.most_steps:
+        return steps
+    sources = pd.Series([step.topic for step in steps]).map(pairs.groupby("topic")["source"].min())
+    # The made-up groups belong to no data set, and so come last.
+    turns = sources.groupby(sources).cumcount().sort_values(kind="stable")
+    drawn = [steps[at] for at in turns.index[: recipe.most_steps]]
+    return rng.sample(drawn, len(drawn))
 
 
 def _of_group(rows: pd.DataFrame, size: int, rng: random.Random) -> list[_Step]:
@@ -113,7 +126,7 @@ def _of_group(rows: pd.DataFrame, size: int, rng: random.Random) -> list[_Step]:
     return steps
 
 
-def _loss(encoder: Encoder, step: _Step) -> torch.Tensor:
+def _loss(encoder: Encoder, teacher: Encoder | None, step: _Step) -> torch.Tensor:
     """Each pair on its own, the choice among a sentence's key points and "none", and its role."""
     topic, *_ = vectors = _vectors(encoder, [step.topic, *step.texts, *step.points])
     within = without_topic(vectors[1:], topic * bool(step.topic))
@@ -130,6 +143,13 @@ def _loss(encoder: Encoder, step: _Step) -> torch.Tensor:
         if (head := getattr(encoder.model, ROLES_HEAD, None)) is not None:
             roles = torch.tensor(step.roles, device=texts.device)
             loss = loss + cross_entropy(ROLE_SCALE * texts @ head.T, roles, reduction="sum")
+        if teacher:
+            # The two have spaces of their own, so only their cosines can be compared.
+            theirs = within.new_tensor(
+                teacher.embed_within(step.topic, [*step.texts, *step.points])
+            )
+            gaps = COSINE_SCALE * (within @ within.T - theirs @ theirs.T)
+            loss = loss + len(texts) * gaps.square().mean() / 2
     return loss / len(texts)
 
 

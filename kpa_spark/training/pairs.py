@@ -41,16 +41,17 @@ def in_held_out_sixth(values: pd.Series) -> pd.Series:
 def hold_out(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Pairs to train on, and those of a sixth of the topics to calibrate on."""
     pairs = pairs.assign(source=pairs.get("source", 0))
-    unit = "topic" if pairs.groupby("source")["topic"].nunique().min() > 1 else "text"
-    if unit == "text":
+    ordered = pairs.sort_values(["topic", "stance", "arg_id", "key_point_id"], ignore_index=True)
+    has_topics = ordered.groupby("source")["topic"].transform("nunique") > 1
+    if not has_topics.all():
         log.warning(
-            "A set of labels is on one topic, so scores are calibrated on a sixth of the texts. "
+            "A set of labels is on one topic, so scores are calibrated on a sixth of its texts. "
             "On other topics they will be too sure."
         )
-    ordered = pairs.sort_values(["topic", "stance", "arg_id", "key_point_id"], ignore_index=True)
+    units = ordered["topic"].where(has_topics, ordered["text"])
     # Each data set gives its part. A topic that two of them have is held out of both.
-    chosen = ordered.groupby("source")[unit].transform(in_held_out_sixth)
-    held = ordered[unit].isin(ordered[unit][chosen])
+    held = units.isin(units[units.groupby(ordered["source"]).transform(in_held_out_sixth)])
+    unit = "topic" if has_topics.all() else "text"
     for part, name in ((ordered[~held], "train"), (ordered[held], "calibrate")):
         matches, others = (part["label"] > 0.5).sum(), (part["label"] <= 0.5).sum()
         if min(matches, others) < _LEAST_OF_EACH:

@@ -14,7 +14,14 @@ class Recipe(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     kind: Literal[
-        "encoder", "cross-encoder", "form", "writer", "stance", "quality", "warrant-cross-encoder"
+        "encoder",
+        "cross-encoder",
+        "form",
+        "writer",
+        "stance",
+        "quality",
+        "warrant-cross-encoder",
+        "warrant-writer",
     ] = "cross-encoder"
     base: str = "FacebookAI/roberta-base"
     epochs: int = Field(default=1, ge=1)
@@ -30,6 +37,12 @@ class Recipe(BaseModel):
     foils: float = Field(default=0.15, ge=0, le=1)
     # Adds negated key points, reported views and boilerplate; see `augment.py`.
     augment: bool = False
+    # For a base that reads many languages. It only gets an adapter, or it would forget them.
+    multilingual: bool = False
+    # An encoder, by name or folder, whose cosines an encoder learns beside the labels.
+    teacher: str | None = None
+    # For an encoder: no more steps than this, drawn evenly from the data sets. 0 stands for all.
+    most_steps: int = Field(default=0, ge=0)
 
     # The rest steers cross-encoders alone.
     tune: Literal["adapter", "everything"] = "adapter"
@@ -78,6 +91,18 @@ class SecovarcRecipe(BaseModel):
     dropout: float = Field(default=0.1, ge=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**31)
 
+    # A second text that a hub encoder reads with every sentence.
+    prompt: str | None = None
+
+    # Above 0, the encoder gets an adapter of this rank, and the rest applies; see `reasoning.py`.
+    rank: int = Field(default=0, ge=0)
+    top_layers: int = Field(default=0, ge=0)
+    # Adds the model-written items.
+    augment: bool = False
+    # A warrant scorer, by name or folder, that labels so many other pairings of the items.
+    teacher: str | None = None
+    teacher_items: int = Field(default=300, ge=1)
+
     @model_validator(mode="before")
     @classmethod
     def _bag_of_words_is_a_mean(cls, values: dict[str, Any]) -> dict[str, Any]:
@@ -89,9 +114,17 @@ class SecovarcRecipe(BaseModel):
             raise ValueError("--base cove, --cove FILE and --glove FILE go together; pass all")
         if self.glove and self.base not in WORD_ENCODERS:
             raise ValueError(f"--glove needs a --base of {', '.join(WORD_ENCODERS)}; pass one")
+        if self.rank and (self.base in WORD_ENCODERS or not self.heuristics):
+            raise ValueError(
+                "rank needs a hub model as base, and heuristics; set those, or no rank"
+            )
+        if not self.rank and (self.teacher or self.augment):
+            raise ValueError("teacher and augment need a rank; set one, such as 8")
         return self
 
 
+# The settings that choose among the variants of Kim et al., and so ask for their recipe.
+_PAPER_VARIANTS = {"base", "pooling", "heuristics", "encoder_learning_rate", "glove", "cove"}
 RECIPES = read_toml(Path(__file__).with_name("recipes.toml"))
 
 
@@ -100,6 +133,8 @@ def load_recipe(name: str, changes: dict[str, Any]) -> Recipe | SecovarcRecipe:
     if name not in RECIPES and not Path(name).is_file():
         raise InputError(f"No recipe {name!r}. Name a TOML file, or one of: {', '.join(RECIPES)}.")
     values = RECIPES.get(name) or read_toml(Path(name))
+    if name == "secovarc" and not _PAPER_VARIANTS.isdisjoint(changes):
+        values = {"kind": "secovarc"}
     if values.get("start") and "base" in changes:
         raise InputError(f"{name} goes on from {values['start']}. Drop --base, or train `roberta`.")
     model = SecovarcRecipe if values.get("kind") == "secovarc" else Recipe

@@ -76,7 +76,7 @@ def save_changes(model: torch.nn.Module, base: str, out: Path) -> None:
             steps = change.abs().amax(dim=1, keepdim=True).clamp_min(1e-12) / 127
             changes |= {name + LEVELS: (change / steps).round().to(torch.int8), name + STEPS: steps}
         else:
-            changes[name] = (tensor * _scale(name)).half()
+            changes[name] = as_stored(name, tensor).half()
     # save_file would make it unreadable to the other users that executors run as.
     (out / WEIGHTS_FILE).write_bytes(save(changes))
 
@@ -95,6 +95,11 @@ def load_changes(model: torch.nn.Module, start: ModelFolder) -> None:
         if own == name:
             parameters[name].copy_(tensor.float() / _scale(name))
     merge(parameters, {name: stored[name] for name in stored.keys() - parameters.keys()})
+
+
+def as_stored(name: str, tensor: torch.Tensor) -> torch.Tensor:
+    """An adapter's scale goes into its matrices, so that loading need not know of it."""
+    return tensor * _scale(name)
 
 
 def _trained(model: torch.nn.Module) -> dict[str, torch.nn.Parameter]:

@@ -37,15 +37,25 @@ _IGNORED = -100
 
 def train_writer(pairs: pd.DataFrame, encoder: ModelFolder, training: Training) -> None:
     recipe, (taught, held_out) = training.recipe, hold_out(pairs)
-    if not is_flan_t5(read_config(recipe.base)):
-        raise InputError(f"{recipe.base} is no Flan-T5 model. Name one with --base.")
     rng, steps = random.Random(recipe.seed), []
     for _ in range(recipe.epochs):
-        points = _batches(list(_points(taught, rng)), recipe.batch_size, rng)
-        headings = _batches(list(_headings(taught, rng)), 2 * recipe.batch_size, rng)
+        points = like_lengths(list(_points(taught, rng)), recipe.batch_size, rng)
+        headings = like_lengths(list(_headings(taught, rng)), 2 * recipe.batch_size, rng)
         steps += rng.sample(points + headings, len(points) + len(headings))
     if not steps:
         raise InputError("No key point has a matching text. Add labelled rows to the data.")
+    model = fit_writer(steps, training)
+    log.info("calibrate")
+    save_changes(model, recipe.base, training.out)
+    unfinished = ModelFolder(str(training.out), False, "writer", recipe.base, "")
+    training.finish(model, **calibrate_writer(held_out, unfinished, encoder, training.device))
+
+
+def fit_writer(steps: Sequence[Sequence[Example]], training: Training) -> torch.nn.Module:
+    """The base with an adapter that has learnt to give each prompt's answer."""
+    recipe = training.recipe
+    if not is_flan_t5(read_config(recipe.base)):
+        raise InputError(f"{recipe.base} is no Flan-T5 model. Name one with --base.")
     torch.manual_seed(recipe.seed)
     model = load_base(recipe.base, "T5ForConditionalGeneration", dropout_rate=recipe.dropout).to(
         training.device.name
@@ -63,10 +73,7 @@ def train_writer(pairs: pd.DataFrame, encoder: ModelFolder, training: Training) 
         return model(**prompts, labels=labels, use_cache=False).loss
 
     training.optimise(model, steps, loss_of)
-    log.info("calibrate")
-    save_changes(model, recipe.base, training.out)
-    unfinished = ModelFolder(str(training.out), False, "writer", recipe.base, "")
-    training.finish(model, **calibrate_writer(held_out, unfinished, encoder, training.device))
+    return model
 
 
 def calibrate_writer(
@@ -97,7 +104,7 @@ def _headings(pairs: pd.DataFrame, rng: random.Random) -> Iterator[Example]:
         yield heading_prompt(row.topic, rng.choice([row.key_point, row.reworded])), row.theme
 
 
-def _batches(examples: list[Example], size: int, rng: random.Random) -> list[list[Example]]:
-    """Of like length, since they are padded."""
+def like_lengths(examples: list[Example], size: int, rng: random.Random) -> list[list[Example]]:
+    """Batches of like length, since they are padded."""
     ordered = sorted(rng.sample(examples, len(examples)), key=lambda pair: len(pair[0]) // 20)
     return [ordered[at : at + size] for at in range(0, len(ordered), size)]

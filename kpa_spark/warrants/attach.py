@@ -1,68 +1,80 @@
-"""Give each key point its best warrant, from the user's candidates or from the arguments."""
+"""Give each key point its best warrant: the user's, one from the arguments, or a written one."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
 from typing import Self
 
-import numpy as np
-import pandas as pd
-from pyspark.sql import DataFrame, SparkSession, Window
+from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from kpa_spark.config import Settings
 from kpa_spark.inputs.reader import Table
-from kpa_spark.models.folder import ModelFolder, open_model
-from kpa_spark.models.form import CLAIM
-from kpa_spark.prepare.text.claims import held_claim
+from kpa_spark.prepare.sentences import is_english_column
 from kpa_spark.runs.fingerprint import digest
 from kpa_spark.runs.store import Store
-from kpa_spark.schema import GROUP, POINT, SUMMARY
+from kpa_spark.schema import GROUP, POINT, SUMMARY, WARRANTS, KeyPoint, ddl
 from kpa_spark.spark.partitions import first_rows, spread
 from kpa_spark.spark.tables import small_table
 from kpa_spark.spark.worker import Worker
-from kpa_spark.warrants.candidates import shortlist
-from kpa_spark.warrants.principles import JUDGEMENT, principles
-from kpa_spark.warrants.score import TRIPLE, score_triples
-from kpa_spark.warrants.scorer import describe_scorer, open_scorer
+from kpa_spark.warrants.group import group_warrants, shortlist_encoder
+from kpa_spark.warrants.principles import JUDGEMENT
+from kpa_spark.warrants.scorer import WarrantModels, describe_scorer, warrant_models
 from kpa_spark.warrants.tables import read_candidates
 
 log = logging.getLogger(__name__)
 
-_SHORTLISTED = [*POINT, *TRIPLE, "warrant_arg_id"]
 _SENTENCES_MINED = 3000
 _ROWS_PER_POINT = 100
-_LEAST_SCORE = 0.5
+# Asks an LLM for the key points' warrants. It gives those that it got, and the manifest's counts.
+Proposer = Callable[[Sequence[KeyPoint], Store], tuple[Mapping[KeyPoint, str], dict[str, int]]]
 
 
 @dataclass(frozen=True)
 class WarrantFinder:
-    """Where a summary's warrants come from, and what scores them."""
+    """Where a summary's warrants come from, and what judges them."""
 
     # The topic, stance and text of the user's candidates.
     offered: Sequence[tuple[str, str, str]]
     mine: bool
-    scorer: ModelFolder
+    writes: bool
+    models: WarrantModels
+    # Whether some text may be in another language, which these models must not read.
+    multilingual: bool
 
     @classmethod
     def read(
         cls, spark: SparkSession, table: Table | None, settings: Settings, topics: list[str]
     ) -> Self | None:
-        """None unless warrants are given in `table`, or are to be mined."""
-        if table is None and not settings.warrants.mine_warrants:
+        """None unless warrants are given in `table`, or are to be mined or written."""
+        own = settings.warrants
+        if table is None and not own.are_sought:
             return None
         offered = [] if table is None else read_candidates(spark, table, settings.input, topics)
-        scorer = open_scorer(settings.warrants.warrant_model)
-        return cls(offered, settings.warrants.mine_warrants, scorer)
+        models = warrant_models(settings)
+        return cls(
+            offered, own.mine_warrants, settings.writes_warrants, models, settings.multilingual
+        )
 
     @property
     def digests(self) -> dict[str, str]:
         """For the run's fingerprint."""
-        return {"warrants": digest([self.offered, _encoder().fingerprint])}
+        models = [model.fingerprint for model in (shortlist_encoder(), *self.models.folders)]
+        return {"warrants": digest([self.offered, models])}
+
+    @property
+    def described(self) -> str:
+        ranker, checker = self.models.ranker, self.models.checker
+        check = f". Checked by a {describe_scorer(checker)}" if checker else ". Unchecked"
+        return describe_scorer(ranker) + check * (checker != ranker)
 
     def add_to(
-        self, summary: DataFrame, sentences: DataFrame, worker: Worker, store: Store
+        self,
+        summary: DataFrame,
+        sentences: DataFrame,
+        llm: Proposer | None,
+        worker: Worker,
+        store: Store,
     ) -> tuple[DataFrame, dict[str, int]]:
         """The summary with its warrant columns filled, and counts for the manifest."""
         has_claim = (F.col("topic") != "") & (F.col("stance") != "")
@@ -72,27 +84,22 @@ class WarrantFinder:
                 f"{seen['without']:,} key points get no warrant: without a topic and a "
                 "side they have no claim. Give those, or pass a claim as --topic."
             )
-        texts = self._texts(summary.where(has_claim), sentences)
+        points, asked = _proposed(summary.where(has_claim), llm if self.writes else None, store)
+        texts, models = self._texts(points, sentences), self.models
         grouped = spread(texts, seen["rows"] * _ROWS_PER_POINT, *GROUP).groupBy(*GROUP)
-        schema = ", ".join(f"{name} string" for name in _SHORTLISTED)
-        kept = store("kept", grouped.applyInPandas(lambda g: _of_group(g, worker), schema))
-        scores, counts = score_triples(kept, self.scorer, worker, store)
-        # SECOVARC's scores only say which of two is the better, so it can turn none down.
-        least = 0 if self.scorer.kind == "secovarc" else _LEAST_SCORE
-        place = F.row_number().over(Window.partitionBy(*POINT).orderBy(F.desc("score"), "warrant"))
-        scored = kept.join(scores, TRIPLE, "inner").where(F.col("score") >= least)
-        named = {
-            "warrant_score": F.col("score"),
-            "warrant_scorer": F.lit(describe_scorer(self.scorer)),
-        }
-        best = scored.withColumns({"place": place, **named}).where("place = 1")
-        best, found = store.counted("best", best)
-        summary = summary.drop("warrant", "warrant_arg_id", *named).join(best, POINT, "left")
-        counts = {"warrants_scored": counts["warrants_scored"], "warrants_found": found["rows"]}
-        return summary.select(*SUMMARY), counts
+        best, found = store.counted(
+            "best",
+            grouped.applyInPandas(lambda rows: group_warrants(rows, models, worker), ddl(WARRANTS)),
+            warrants_scored=F.sum("candidates"),
+            warrants_found=F.count("warrant"),
+        )
+        best = best.dropna(subset="warrant").withColumn("warrant_scorer", F.lit(self.described))
+        summary = summary.drop(*(name for name in SUMMARY if name.startswith("warrant")))
+        counts = {name: count for name, count in found.items() if name != "rows"}
+        return summary.join(best, POINT, "left").select(*SUMMARY), counts | asked
 
     def _texts(self, points: DataFrame, sentences: DataFrame) -> DataFrame:
-        """A key point has its id, a sentence to mine its argument's, and a candidate neither."""
+        """The rows that `group_warrants` takes."""
         schema = "topic string, stance string, text string"
         offered, groups = small_table(points.sparkSession, self.offered, schema), points[GROUP]
         # An empty topic or stance stands for all.
@@ -100,10 +107,26 @@ class WarrantFinder:
             offered = offered.withColumnRenamed(name, f"for_{name}")
             groups = groups.withColumn(f"for_{name}", F.explode(F.array(name, F.lit(""))))
         given = groups.distinct().join(offered, ["for_topic", "for_stance"], "inner")
-        texts = points.select(*POINT, F.col("key_point").alias("text"))
+        texts = points.select(*POINT, F.col("key_point").alias("text"), "proposed")
         for more in (given[[*GROUP, "text"]], _judging(sentences.where(F.lit(self.mine)))):
             texts = texts.unionByName(more, allowMissingColumns=True)
+        if self.multilingual:
+            return texts.where(is_english_column("topic") & is_english_column("text"))
         return texts
+
+
+def _proposed(
+    points: DataFrame, llm: Proposer | None, store: Store
+) -> tuple[DataFrame, dict[str, int]]:
+    """With the column `proposed`, and the counts of the LLM's calls."""
+    said: Mapping[KeyPoint, str] = {}
+    counts: dict[str, int] = {}
+    if llm:
+        rows = points.orderBy(*GROUP, "rank").select(*POINT, "key_point").collect()
+        said, counts = llm([KeyPoint(*row) for row in rows], store)
+    schema = ddl(dict.fromkeys([*POINT, "proposed"], "string"))
+    table = small_table(points.sparkSession, [(*p[:3], text) for p, text in said.items()], schema)
+    return points.join(table, POINT, "left"), counts
 
 
 def _judging(sentences: DataFrame) -> DataFrame:
@@ -113,31 +136,3 @@ def _judging(sentences: DataFrame) -> DataFrame:
     distinct = judging.groupBy(*GROUP, "sentence_id").agg(first)
     drawn = first_rows(distinct, GROUP, F.col("sentence_id"), _SENTENCES_MINED)
     return drawn.select(*GROUP, "first.*")
-
-
-@cache
-def _encoder() -> ModelFolder:
-    return open_model("debate_encoder", "encoder")
-
-
-def _of_group(rows: pd.DataFrame, worker: Worker) -> pd.DataFrame:
-    topic, stance = rows["topic"].iloc[0], rows["stance"].iloc[0]
-    rows = rows.sort_values(["arg_id", "text"], na_position="first")
-    points, others = rows[rows["key_point_id"].notna()], rows[rows["key_point_id"].isna()]
-    sources: dict[str, tuple[str | None, str]] = {}
-    for arg_id, text in zip(others["arg_id"], others["text"], strict=True):
-        for candidate in [text] if arg_id is None else principles(text, topic):
-            sources.setdefault(candidate, (arg_id, text))
-    if points.empty or not sources:
-        return pd.DataFrame(columns=_SHORTLISTED)
-
-    claim = held_claim(topic, stance, worker.asker(CLAIM)([topic])[0] > 0)
-    reasons, candidates = list(points["text"]), list(sources)
-    mined_from = [arg_id and text for arg_id, text in sources.values()]
-    # The shortlist's limits are cosines of this encoder and of its base.
-    encoders = (worker.encoder(_encoder(), sided) for sided in (True, False))
-    kept = np.argwhere(shortlist(topic, claim, reasons, candidates, mined_from, *encoders))
-    ids = list(points["key_point_id"])
-    found = ((ids[row], reasons[row], candidates[at]) for row, at in kept)
-    triples = [(point, claim, reason, text, sources[text][0]) for point, reason, text in found]
-    return pd.DataFrame([(topic, stance, *triple) for triple in triples], columns=_SHORTLISTED)

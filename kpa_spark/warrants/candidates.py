@@ -35,10 +35,8 @@ def shortlist(
     A mined candidate's source is the sentence that it was taken from. A given one has none.
     """
     mined = np.array([source is not None for source in sources])
-    said, offered = [claim, *reasons], list(candidates)
-    alike = plain.embed(said) @ plain.embed(offered).T
-    own = list(map(_says, offered))
-    same = (alike >= _SAME) | [[words <= known for words in own] for known in map(_says, said)]
+    offered = list(candidates)
+    same, alike = repeats([claim, *reasons], offered, plain)
     same[0] |= mined & (alike[0] >= _ON_THE_TOPIC)
     # What lies close to a reason that is itself a judgement is that judgement in other words.
     same[1:] |= np.outer(list(map(passes_judgement, reasons)), mined)
@@ -57,6 +55,15 @@ def shortlist(
     nearness[beside_the_point | elsewhere | same[1:] | same[:1] | (nearness < least)] = -np.inf
     place = np.argsort(np.argsort(-nearness, axis=1, kind="stable"), axis=1)
     return (place < _MOST) & (nearness > nearness.max(axis=1, keepdims=True) - _BEHIND_THE_BEST)
+
+
+def repeats(
+    said: Sequence[str], candidates: Sequence[str], plain: "Encoder"
+) -> tuple[np.ndarray, np.ndarray]:
+    """Whether each candidate (column) only says a text (row) again, and their cosines."""
+    alike, own = plain.embed(said) @ plain.embed(candidates).T, list(map(_says, candidates))
+    within = [[words <= known for words in own] for known in map(_says, said)]
+    return (alike >= _SAME) | within, alike
 
 
 def _says(text: str) -> frozenset[str]:

@@ -1,6 +1,30 @@
-"""The models that score warrants, named but not loaded."""
+"""The models that score and write warrants, named but not loaded."""
 
+from typing import NamedTuple
+
+from kpa_spark.config import Settings
 from kpa_spark.models.folder import WORD_ENCODERS, ModelFolder, open_model
+
+
+class WarrantModels(NamedTuple):
+    """Those that find a summary's warrants."""
+
+    ranker: ModelFolder
+    checker: ModelFolder | None
+    writer: ModelFolder | None
+
+    @property
+    def folders(self) -> list[ModelFolder]:
+        return [model for model in self if model]
+
+
+def warrant_models(settings: Settings) -> WarrantModels:
+    own = settings.warrants
+    return WarrantModels(
+        open_scorer(own.warrant_model),
+        None if own.warrant_checker == "none" else open_scorer(own.warrant_checker),
+        open_model(own.warrant_writer, "warrant-writer") if settings.writes_warrants else None,
+    )
 
 
 def open_scorer(name: str) -> ModelFolder:

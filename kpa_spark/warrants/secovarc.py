@@ -17,6 +17,8 @@ from kpa_spark.models.runtime.device import Device
 from kpa_spark.warrants.token_encoders import HubEncoder, WordEncoder
 
 _PROJECTED = 300
+# That of a hub encoder's dimensions once standardised. At 0.5, held-out debates came out worse.
+_SPREAD = 0.2
 # Among the weights, so that the model's fingerprint covers it: a word a line, in UTF-8.
 _VOCABULARY = "vocabulary"
 
@@ -65,8 +67,8 @@ class Secovarc(torch.nn.Module):
     def load(cls, folder: ModelFolder, device: Device) -> Self:
         stored = load_file(folder.path / WEIGHTS_FILE)
         try:
-            encoder = _encoder(folder.base, stored)
             recipe = folder.spec["recipe"]
+            encoder = _encoder(folder.base, recipe.get("prompt"), stored)
             head = Head(encoder.size, recipe["heuristics"], dropout=0.0)
             model = cls(encoder, head, recipe["pooling"], device)
             merge(dict(model.named_parameters()), stored)
@@ -109,6 +111,11 @@ class Secovarc(torch.nn.Module):
             0, places, windows, "amax" if self._pooling == "max" else "mean", include_self=False
         )
 
+    def standardise_as(self, pooled: torch.Tensor) -> None:
+        """Give each dimension of such vectors one mean and spread, rounded as they are stored."""
+        self.centre.copy_(pooled.mean(dim=0).half())
+        self.scale.copy_((_SPREAD / pooled.std(dim=0).clamp(min=1e-3)).half())
+
     def standardised(self, pooled: torch.Tensor) -> torch.Tensor:
         return (pooled - self.centre) * self.scale
 
@@ -136,8 +143,10 @@ class Secovarc(torch.nn.Module):
         return (states * mask[..., None]).sum(dim=1) / lengths[:, None]
 
 
-def _encoder(base: str, stored: dict[str, torch.Tensor]) -> HubEncoder | WordEncoder:
+def _encoder(
+    base: str, prompt: str | None, stored: dict[str, torch.Tensor]
+) -> HubEncoder | WordEncoder:
     if base not in WORD_ENCODERS:
-        return HubEncoder(base)
+        return HubEncoder(base, prompt)
     vocabulary = stored.pop(_VOCABULARY).numpy().tobytes().decode().split("\n")
     return WordEncoder(vocabulary, len(stored["encoder.tuned"]), recurrent=base != "bow")

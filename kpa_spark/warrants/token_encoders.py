@@ -15,17 +15,25 @@ _TOKEN = re.compile(r"\w+(?=n't\b)|n't\b|'(?:s|re|ve|ll|d|m)\b|\w+|\S")
 
 
 class HubEncoder(torch.nn.Module):
-    """A pretrained transformer, or the encoder half of one that translates."""
+    """A pretrained transformer, or the encoder half of one that translates.
 
-    def __init__(self, base: str) -> None:
+    It may read each sentence with a fixed `prompt` as the second text. An entailment model then
+    sets the sentence against that, so "This is good." brings out whether it praises or blames.
+    """
+
+    def __init__(self, base: str, prompt: str | None = None) -> None:
         super().__init__()
-        model, self._tokenizer = load_base(base), load_tokenizer(base)
+        self._prompt = prompt
+        model, self._tokenizer = load_base(base), load_tokenizer(base, cased=True)
         self.size: int = model.config.hidden_size
         self.pad_id: int = self._tokenizer.pad_id
         self.model = model.get_encoder() if model.config.is_encoder_decoder else model
 
     def tokenize(self, texts: Sequence[str]) -> tuple[Tokens, list[int]]:
-        return self._tokenizer.texts([text.lower() for text in texts])
+        if not self._prompt:
+            return self._tokenizer.texts([text.lower() for text in texts])
+        ended = [f"{text.lower().rstrip('. ')}." for text in texts]
+        return self._tokenizer.pairs(ended, [self._prompt] * len(texts))
 
     def forward(self, batch: Batch) -> torch.Tensor:
         return self.model(**batch).last_hidden_state

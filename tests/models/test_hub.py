@@ -8,6 +8,7 @@ from kpa_spark.cli import main
 from kpa_spark.cli.progress import Progress
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import open_model, shipped_names
+from kpa_spark.models.runtime import hub
 from kpa_spark.models.runtime.hub import PINNED, fetch_base, revision_of
 
 
@@ -73,3 +74,28 @@ def test_a_base_in_a_plain_folder_is_known_by_its_content(tmp_path):
     first = revision_of(str(tmp_path))
     (tmp_path / "model.safetensors").write_text("2")
     assert first != revision_of(str(tmp_path))
+
+
+def test_a_download_says_its_size_and_how_far_it_is(monkeypatch, caplog):
+    bases = [open_model(name).base for name in ("encoder", "roberta")]
+    cached = fetch_base(bases[0])
+
+    def download(name, tqdm_class, **_):
+        with tqdm_class(total=0, unit="B", mininterval=0) as bar:
+            bar.update(7e6)
+        return cached
+
+    caplog.set_level(logging.INFO, "kpa_spark")
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setattr(hub, "local_base", lambda _: None)
+    monkeypatch.setattr(hub, "_SECONDS_BETWEEN_REPORTS", 0)
+    hub.fetch_bases(bases)
+    assert caplog.messages[0].startswith("2 base models, 592 MB in all")
+    assert {f"download {bases[1]}, 500 MB", "  7 MB so far"} <= set(caplog.messages)
+
+
+def test_the_stated_sizes_are_those_of_the_files():
+    assert hub.MEGABYTES.keys() == PINNED.keys()
+    base = open_model("encoder").base
+    size = sum(file.stat().st_size for file in fetch_base(base).iterdir() if file.is_file())
+    assert size / 1e6 == pytest.approx(hub.MEGABYTES[base], rel=0.02)

@@ -8,6 +8,7 @@ from conftest import counting_actions, read_csv
 
 import kpa_spark
 from kpa_spark.cli import main
+from kpa_spark.config import Settings
 from kpa_spark.matching.matcher import open_matcher
 from kpa_spark.models.form import CLAIM, NON_ANSWER
 from kpa_spark.models.roles import NO_POINT, OPPOSING, POINT
@@ -108,7 +109,7 @@ def test_roles(sentence, role):
     ],
 )
 def test_non_answers(texts, expected):
-    answers = read_answers(texts, [None] * len(texts), True, FULL.asker(NON_ANSWER))
+    answers = read_answers(texts, [None] * len(texts), Settings(), FULL.asker(NON_ANSWER))
     assert [answer.non_answer for answer in answers] == [expected] * len(texts)
     assert not (expected and any(answer.sentences for answer in answers))
 

@@ -6,7 +6,7 @@ import os
 import pandas as pd
 import pytest
 
-from kpa_spark.config import Text
+from kpa_spark.config import Settings
 from kpa_spark.prepare.backends import text_backend
 from kpa_spark.prepare.sentences import with_answers
 
@@ -31,7 +31,7 @@ def test_sentences_keep_their_offsets(spark, backend):
         text.index(" Fix"),
         len(text),
     ]
-    found = with_answers(rows, backend, Text()).first().sentences
+    found = with_answers(rows, backend, Settings()).first().sentences
     assert [text[start:end] for start, end, _ in found[1:]] == [
         "Rents are high!",
         "Fix the roads",

@@ -15,7 +15,7 @@ from kpa_spark.spark.files import Files
 
 @pytest.mark.slow
 def test_the_same_run_is_not_done_again_and_another_is_refused(kpa, phones, earlier):
-    flags = ["--track2", "--warrants", EXAMPLES / "warrants.csv"]
+    flags = ["--track2", "--warrants", EXAMPLES / "warrants.csv", "--warrant-checker", "none"]
     status, out, err = kpa("summarize", phones, "--out", earlier, *flags)
     assert status == 0
     assert "Schools should ban smartphones (pro)" in out

@@ -6,12 +6,14 @@ from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import BIN, contents, read_csv, write_csv
 from hypothesis import given
 from hypothesis import strategies as st
 from servers import free_ports, running, wait_for
 
+import kpa_spark
 from kpa_spark.config import load_settings
 from kpa_spark.errors import InputError, ServerError
 from kpa_spark.matching.local import GroupMatcher
@@ -25,6 +27,7 @@ from kpa_spark.selection.llm.server import Server
 from kpa_spark.selection.naming import Namer
 from kpa_spark.selection.revise import revise
 from kpa_spark.spark.worker import Worker
+from kpa_spark.warrants import attach
 
 KEY = "sk-test-0123456789"
 SAID = {
@@ -249,3 +252,27 @@ def test_a_real_server_answers_every_question(store, tmp_path):
     assert counts["llm_calls"] == 5
     assert counts["llm_tokens_sent"] > 5 * 50
     assert counts["llm_tokens_received"] > 5
+
+
+@pytest.mark.slow
+def test_an_llm_s_warrant_is_checked_as_any_other(spark):
+    topic, sound = "We should close the airport at night", "People need their sleep"
+    points = {"noise": "Night flights wake up residents", "fumes": "Aircraft pollute the air"}
+    rows = pd.DataFrame({"text": list(points.values()), "topic": topic, "stance": "pro"})
+    given = pd.DataFrame(points.items(), columns=["key_point_id", "key_point"]).assign(theme="Harm")
+
+    def answer(prompt):
+        items = re.findall(r"^(\d+)\. (.*)$", prompt, re.MULTILINE)
+        said = (f"{n}. {sound if 'wake' in item else 'Bananas are yellow'}" for n, item in items)
+        return completion("\n".join(said))
+
+    with mock(answer) as (url, seen, _), pytest.MonkeyPatch.context() as patch:
+        models = attach.warrant_models
+        patch.setattr(attach, "warrant_models", lambda own: models(own)._replace(writer=None))
+        options = {"llm_url": url, "llm_model": "m", "mine_warrants": True, "profile": "fast"}
+        result = kpa_spark.summarize(rows, key_points=given, **options)
+    found = {
+        row.key_point_id: (row.warrant, row.warrant_wording) for row in result.summary.collect()
+    }
+    assert found == {"noise": (sound, WRITTEN), "fumes": (None, None)}
+    assert len(seen) == result.manifest["counts"]["llm_calls"] == 1

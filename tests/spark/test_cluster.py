@@ -107,7 +107,7 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
     with tarfile.open(archive := tmp_path / "models.tar.gz", "w:gz", compresslevel=0) as packed:
         packed.add(tmp_path / "m", ".")
     job = [ROOT / "jobs/summarize.py", phones, "--out", tmp_path / "out"]
-    job += ["--warrants", EXAMPLES / "warrants.csv"]
+    job += ["--warrants", EXAMPLES / "warrants.csv", "--warrant-checker", "none"]
 
     with running(
         [*submit(url, "cpu", archives=f"{archive}#models"), *job], tmp_path / "log", env=ENVIRONMENT

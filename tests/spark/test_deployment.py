@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import zipfile
+from importlib import metadata
 from pathlib import Path
 
 import pandas as pd
@@ -38,30 +39,45 @@ def wheel(tmp_path_factory):
     return file
 
 
-@pytest.mark.slow
-def test_an_install_from_git_has_every_file_of_the_wheel(wheel, tmp_path):
-    install = [UV, "pip", "install", "--python", sys.executable, "--no-deps", "--target", "."]
-    run(*install, f"git+{ROOT.as_uri()}", cwd=tmp_path)
-    with zipfile.ZipFile(wheel) as packed:
-        files = [file for file in packed.infolist() if file.filename.startswith("kpa_spark/")]
-    assert [file.filename for file in files if not (tmp_path / file.filename).is_file()] == []
-    weights = {f.filename: f.file_size for f in files if f.filename.endswith(".safetensors")}
-    assert weights == {name: (tmp_path / name).stat().st_size for name in weights} != {}
-
-
-@pytest.mark.slow
-def test_an_installed_package_runs_with_its_shipped_weights(wheel, phones, phones_run, tmp_path):
-    run(UV, "venv", "--python", sys.executable, "env", cwd=tmp_path)
+@pytest.fixture(scope="module")
+def installed(wheel, tmp_path_factory):
+    """The programs of an environment that has the wheel, and no extra."""
+    folder = tmp_path_factory.mktemp("installed")
+    run(UV, "venv", "--python", sys.executable, "env", cwd=folder)
     pins = ["--constraint", ROOT / "constraints.txt"]
+    pins += ["--torch-backend", "cpu"] * metadata.version("torch").endswith("+cpu")
     install = [UV, "pip", "install", "--python", "env/bin/python", *pins, wheel]
     # `make setup` has cached it all. Online, uv may build PySpark again and keep another 2 GB.
-    if subprocess.run([*install, "--offline"], cwd=tmp_path, env=ENVIRONMENT).returncode:
-        run(*install, cwd=tmp_path)
+    if subprocess.run([*install, "--offline"], cwd=folder, env=ENVIRONMENT).returncode:
+        run(*install, cwd=folder)
+    return folder / "env/bin"
 
-    done = run(tmp_path / "env/bin/kpa", "summarize", phones, "--out", "out", cwd=tmp_path)
+
+@pytest.mark.slow
+def test_an_installed_wheel_runs_and_names_an_extra_it_lacks(
+    installed, phones, phones_run, tmp_path
+):
+    done = run(installed / "kpa", "summarize", phones, "--out", "out", cwd=tmp_path)
 
     assert_same_summary(tmp_path / "out", phones_run)
     assert all(line.startswith("[") for line in done.stderr.splitlines()), done.stderr
+    done = subprocess.run([installed / "kpa", "review", tmp_path / "out"], capture_output=True)
+    assert (done.returncode, b"'kpa-spark[review]'" in done.stderr) == (2, True)
+
+
+@pytest.mark.slow
+def test_an_install_from_git_has_every_file_and_runs(wheel, installed, phones, tmp_path):
+    python, target = installed / "python", tmp_path / "from-git"
+    install = [UV, "pip", "install", "--python", python, "--no-deps", "--target", target]
+    run(*install, f"git+{ROOT.as_uri()}", cwd=tmp_path)
+    with zipfile.ZipFile(wheel) as packed:
+        files = [file for file in packed.infolist() if file.filename.startswith("kpa_spark/")]
+    assert [file.filename for file in files if not (target / file.filename).is_file()] == []
+
+    job = [installed / "kpa", "summarize", phones, "--profile", "fast", "--out", "out"]
+    run("env", f"PYTHONPATH={target}", *job, cwd=tmp_path)
+    assert list(target.glob("kpa_spark/__pycache__/pipeline.*"))
+    assert len(pd.read_csv(tmp_path / "out" / "summary.csv")) >= 6
 
 
 def test_without_java_the_command_says_how_to_get_it(phones, tmp_path):

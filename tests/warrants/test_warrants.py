@@ -121,6 +121,7 @@ def test_the_example_s_warrants_go_to_the_points_that_they_are_about(phones_run)
     assert {point["warrant"] for point in points} <= offered | {None}
     [safety] = [point for point in points if "emergency" in point["key_point"]]
     assert safety["warrant"] == "A child's safety in an emergency comes before order in class"
+    assert safety["warrant_wording"] == "given"
     assert "SECOVARC" in safety["warrant_scorer"]
     assert "% on dev-full.txt" in safety["warrant_scorer"]
 
@@ -143,9 +144,11 @@ def test_warrants_are_mined_and_restate_nothing_and_change_no_count(spark):
     result = kpa_spark.summarize(arguments, warrants=offered, mine_warrants=True, **options)
 
     summary = result.summary.toPandas()
-    found = summary.dropna(subset="warrant")[["key_point_id", "warrant", "warrant_arg_id"]]
+    found = summary.dropna(subset="warrant")[
+        ["key_point_id", "warrant", "warrant_arg_id", "warrant_wording"]
+    ]
     assert found.to_numpy().tolist() == [
-        ["bully", "Every child has the right to be safe from bullies", "a"]
+        ["bully", "Every child has the right to be safe from bullies", "a", "quoted"]
     ]
     assert any("2 key points get no warrant" in text for text in result.manifest["warnings"])
     without = kpa_spark.summarize(arguments, **options).summary.toPandas()

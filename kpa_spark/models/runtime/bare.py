@@ -54,7 +54,7 @@ class Bare:
             self._tensors[f"embeddings.{name}_embeddings.weight"].to(self._device.name)
             for name in ("word", "position", "token_type")
         )
-        first = self._config["pad_token_id"] + 1 if self._config["model_type"] == "roberta" else 0
+        first = 0 if self._config["model_type"] == "bert" else self._config["pad_token_id"] + 1
         norm = self._norm("embeddings")
 
         def embed(input_ids: torch.Tensor, token_type_ids: Any = None) -> torch.Tensor:

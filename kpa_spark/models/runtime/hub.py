@@ -1,11 +1,15 @@
 """Base models: found in a folder, a bundle or the hub's cache, or downloaded."""
 
 import hashlib
+import io
 import logging
 import os
 import shutil
 import sys
+import time
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from kpa_spark.errors import GO_ON, InputError, ServerError
 
@@ -23,10 +27,29 @@ PINNED = {
     "FacebookAI/roberta-large-mnli": "2a8f12d27941090092df78e4ba6f0928eb5eac98",
     "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
     "cross-encoder/nli-deberta-v3-small": "fa2804872c3b4bd748f38c0185cc85775361e735",
+    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli": (
+        "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
+    ),
+    "sentence-transformers/paraphrase-multilingual-mpnet-base-v2": (
+        "4328cf26390c98c5e3c738b4460a05b95f4911f5"
+    ),
     "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
     "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
 }
+# What each of them takes to download.
+MEGABYTES = {
+    "sentence-transformers/all-MiniLM-L6-v2": 92,
+    "FacebookAI/roberta-base": 500,
+    "FacebookAI/roberta-large-mnli": 1430,
+    "cross-encoder/nli-deberta-v3-xsmall": 290,
+    "cross-encoder/nli-deberta-v3-small": 580,
+    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli": 880,
+    "sentence-transformers/paraphrase-multilingual-mpnet-base-v2": 1120,
+    "google-bert/bert-base-uncased": 440,
+    "google/flan-t5-base": 990,
+}
 _REVISION_FILE = "revision"
+_SECONDS_BETWEEN_REPORTS = 10
 
 
 def revision_of(name: str) -> str | None:
@@ -69,6 +92,17 @@ def fetch_base(name: str) -> Path:
     return _checked(folder, name)
 
 
+def fetch_bases(names: Iterable[str]) -> None:
+    """As `fetch_base`, after a line that says how much is to be downloaded in all."""
+    names = list(dict.fromkeys(names))
+    missing = [name for name in names if not local_base(name)]
+    if len(missing) > 1 and MEGABYTES.keys() >= set(missing) and BUNDLE_VARIABLE not in os.environ:
+        size = sum(map(MEGABYTES.__getitem__, missing))
+        log.info(f"{len(missing)} base models, {size:,} MB in all, are downloaded once and kept")
+    for name in names:
+        fetch_base(name)
+
+
 def local_base(name: str) -> Path | None:
     """The base model's folder, if it needs no download."""
     bundle = os.environ.get(BUNDLE_VARIABLE)
@@ -105,9 +139,9 @@ def _download(name: str) -> Path:
     import huggingface_hub
     from huggingface_hub.utils.tqdm import disable_progress_bars
 
-    log.info("download %s", name)
+    log.info(f"download {name}" + (f", {MEGABYTES[name]:,} MB" if name in MEGABYTES else ""))
     # Its bars and warnings would go straight to standard error, which may hold JSON lines.
-    if not sys.stderr.isatty():
+    if not (has_bars := sys.stderr.isatty()):
         disable_progress_bars()
     theirs = logging.getLogger("huggingface_hub")
     handlers = theirs.handlers
@@ -115,11 +149,33 @@ def _download(name: str) -> Path:
     try:
         return Path(
             huggingface_hub.snapshot_download(
-                name, revision=PINNED.get(name), allow_patterns=_FILES
+                name,
+                revision=PINNED.get(name),
+                allow_patterns=_FILES,
+                tqdm_class=None if has_bars else _logged_bar(),
             )
         )
     finally:
         theirs.handlers = handlers
+
+
+def _logged_bar() -> Any:
+    """A class of progress bar that draws nothing, and now and then logs the bytes so far."""
+    from tqdm import tqdm
+
+    reported = time.monotonic()
+
+    class Logged(tqdm):
+        def __init__(self, *given: Any, **named: Any) -> None:
+            super().__init__(*given, **named | {"file": io.StringIO(), "disable": False})
+
+        def display(self, *_: Any, **__: Any) -> None:
+            nonlocal reported
+            if self.unit == "B" and time.monotonic() - reported >= _SECONDS_BETWEEN_REPORTS:
+                reported = time.monotonic()
+                log.info(f"  {self.n / 1e6:,.0f} MB so far")
+
+    return Logged
 
 
 def _will_last(error: BaseException) -> bool:

@@ -9,7 +9,7 @@ from torch.nn.functional import dropout, scaled_dot_product_attention
 
 from kpa_spark.models.runtime.batching import Batch
 
-MODEL_TYPES = ("bert", "roberta")
+MODEL_TYPES = ("bert", "roberta", "xlm-roberta")
 _BLOCK_TOKENS = 128
 
 Step = Callable[[torch.Tensor], torch.Tensor]

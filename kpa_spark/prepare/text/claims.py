@@ -42,7 +42,7 @@ def held_claim(topic: str, stance: str, is_claim: bool) -> str:
         return f"{topic} {'Yes' if stance == 'pro' else 'No'}"
     if not is_claim:
         return f"We should {'support' if stance == 'pro' else 'oppose'} {_within(topic)}"
-    return topic if stance == "pro" else _negated(topic)
+    return topic if stance == "pro" else negated(topic)
 
 
 def with_auxiliary_negated(claim: str) -> str | None:
@@ -55,8 +55,8 @@ def with_auxiliary_negated(claim: str) -> str | None:
     return claim[: verb.start()] + plain + ("" if verb["not"] else " not") + claim[verb.end() :]
 
 
-def _negated(claim: str) -> str:
-    if words(claim)[0] in _MOTION_VERBS:
+def negated(claim: str) -> str:
+    if not _MOTION_VERBS.isdisjoint(words(claim)[:1]):
         return f"Do not {_within(claim)}"
     return with_auxiliary_negated(claim) or f"It is not true that {_within(claim)}"
 

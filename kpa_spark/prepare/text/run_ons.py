@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from kpa_spark.prepare.text.lexicon import FINITE_VERBS, IMPERATIVES, PRONOUNS
-from kpa_spark.prepare.text.tokens import STOP_WORDS, words
+from kpa_spark.prepare.text.tokens import STOP_WORDS, WORD_SIZED, words
 
 MAX_WORDS = 60
 _MAX_ITEM_WORDS = 4
@@ -83,12 +83,17 @@ def _is_clause(part: list[str]) -> bool:
 def _bounded(sentence: str, start: int, end: int) -> Iterator[Span]:
     """Pieces of at most MAX_WORDS, so that no model cuts text off."""
     is_long = end - start > 2 * MAX_WORDS
-    found = list(re.compile(r"\S{1,40}").finditer(sentence, start, end)) if is_long else []
+    found = list(WORD_SIZED.finditer(sentence, start, end)) if is_long else []
     first = 0
     while len(found) - first > MAX_WORDS:
         room = range(first + MAX_WORDS // 3, min(first + MAX_WORDS, len(found) - 5) + 1)
         first = max(
-            room, key=lambda at: (found[at - 1][0][-1] == ",", found[at][0] in STOP_WORDS, at)
+            room,
+            key=lambda at: (
+                found[at - 1][0][-1] in ",\uff0c\u3001\u060c",
+                found[at][0] in STOP_WORDS,
+                at,
+            ),
         )
         yield start, found[first].start()
         start = found[first].start()

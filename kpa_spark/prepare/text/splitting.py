@@ -4,10 +4,14 @@ Only markup is removed. A greeting or a signature is a sentence, which the role 
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+import regex
+import sentencex
+
+from kpa_spark.prepare.text.language import other_language
 from kpa_spark.prepare.text.markup import GAP, QUOTED, mask
 from kpa_spark.prepare.text.run_ons import split_run_on
 
@@ -32,6 +36,7 @@ _LIST_MARK = re.compile(
     re.MULTILINE | re.VERBOSE,
 )
 _ADDRESS = re.compile(r"(?<![\w.-])[\w.-]+@\x00*[\w-]+(?:\.[\w-]+)+")
+_WORDS = regex.compile(r"\p{L}[\p{L}\p{M}]|[\p{Han}\p{Hangul}]")
 _LINE_END = re.compile(r"[\r\n]+")
 _EDGE = f" \t\r\n\xa0{GAP},;:-\u2013\u2014"
 
@@ -44,8 +49,14 @@ class Sentence(NamedTuple):
     sentence: str
 
 
-def split(text: str, ends: Iterable[int] | None = None) -> list[Sentence]:
-    """`ends` are the offsets at which another sentence detector ended a sentence, if one ran."""
+Splitter = Callable[[str, Iterable[int] | None], list[Sentence]]
+
+
+def split(text: str, ends: Iterable[int] | None = None, run_ons: bool = True) -> list[Sentence]:
+    """`ends` are the offsets at which another sentence detector ended a sentence, if one ran.
+
+    The rules that cut `run_ons` into their points are for English.
+    """
     masked = _LIST_MARK.sub(lambda found: "\n" * max(len(found[0]), 1), mask(text))
     # A quoted line stays whole, so that all of it stands behind its mark.
     quoted = {at for line in QUOTED.finditer(masked) for at in range(*line.span())}
@@ -53,7 +64,8 @@ def split(text: str, ends: Iterable[int] | None = None) -> list[Sentence]:
     cuts = sorted({0, len(text), *stops, *_line_breaks(masked, text)})
     sentences = []
     for start, end in pairwise(cuts):
-        for first, last in split_run_on(masked[start:end], start in quoted or end - 1 in quoted):
+        uncut = not run_ons or start in quoted or end - 1 in quoted
+        for first, last in split_run_on(masked[start:end], uncut):
             piece = masked[start + first : start + last]
             offset = start + first + len(piece) - len(piece.lstrip(_EDGE + "."))
             piece = piece.lstrip(_EDGE + ".").rstrip(_EDGE)
@@ -63,8 +75,24 @@ def split(text: str, ends: Iterable[int] | None = None) -> list[Sentence]:
     return sentences
 
 
+def split_any(text: str, ends: Iterable[int] | None = None) -> list[Sentence]:
+    """As `split`, but a text in another language is split by the rules of that language."""
+    masked = mask(text)
+    if not (language := other_language(masked.replace(GAP, ""))):
+        return split(text, ends)
+    found = sentencex.get_sentence_boundaries(language, masked)
+    return split(text, (own["end_index"] for own in found), run_ons=False)
+
+
+def splitter(splits: bool | None, multilingual: bool) -> Splitter:
+    """What gives a text's sentences, by the settings `split` and `multilingual`."""
+    if splits is False:
+        return lambda text, _: whole(text)
+    return split_any if multilingual else split
+
+
 def has_words(text: str) -> bool:
-    return bool(re.search(r"[^\W\d_]{2}", text))
+    return bool(_WORDS.search(text))
 
 
 def whole(text: str) -> list[Sentence]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from unicodedata import normalize
 
 import numpy as np
+import regex
 from Stemmer import Stemmer
 
 # English function words. "not" is absent because it turns a point into its opposite.
@@ -26,6 +27,17 @@ STOP_WORDS = frozenset(
 
 _WORD = re.compile(r"[^\W_]+(?:'[^\W_]+)*")
 NEGATION = r"\b(?:can'?t|cannot|won't|shan't|ain't)\b|n't\b"
+# Scripts without spaces have their words counted by characters: two of Chinese or Japanese make
+# one, and five of Thai and its neighbours.
+_DENSE, _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}", r"\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
+WORD_SIZED = regex.compile(
+    rf"[{_DENSE}]{{1,2}}\p{{P}}?|[{_UNSPACED}]{{1,5}}|[^\s{_DENSE}{_UNSPACED}]{{1,40}}"
+)
+
+
+def length(text: str) -> int:
+    """In words, whatever the script."""
+    return len(text.split() if text.isascii() else WORD_SIZED.findall(text))
 
 
 def words(text: str) -> list[str]:

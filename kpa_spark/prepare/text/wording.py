@@ -6,10 +6,12 @@ it makes its cluster's point.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 
-from kpa_spark.prepare.text.tokens import STOP_WORDS
+import regex
+
+from kpa_spark.prepare.text.tokens import STOP_WORDS, length
 
 # A key point is short: the manual promises no more.
 MAX_WORDS = 20
@@ -21,12 +23,15 @@ _JOINT = re.compile(
     r"""
       (?:
         [,;:](?!\d) | [()"\u201c\u201d\u2014] | (?<!\S)[-\u2013>]+(?!\S) | \.{2,}
+      | [\uff0c\uff1b\uff1a\u060c]
       | (?<![\w-])(?:and|but|or|so|also|because|since|as|that|which|when|while|if|therefore
           |please|(?:i|we)\ (?:think|believe|feel))(?![\w'-])
       )
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+# To `regex`, the vowel marks of Indian scripts are part of a word.
+_EDGES = regex.compile(r"^[^\w$£€¿]+|(?<![^\w%?])[^\w%?]+$")
 
 
 def stretches(sentence: str) -> list[str]:
@@ -40,11 +45,27 @@ def stretches(sentence: str) -> list[str]:
     ]
     runs = [*((one, one) for one in clauses), *combinations(clauses, 2)]
     found = dict.fromkeys(trimmed(text[first[0] : last[1]]) for first, last in runs)
-    return [each for each in found if 0 < len(each.split()) <= MAX_WORDS and _is_paired(each)]
+    return [each for each in found if 0 < length(each) <= MAX_WORDS and _is_paired(each)]
+
+
+def plain_stretches(sentences: Sequence[str]) -> list[list[str]]:
+    """For sentences that no model can judge the form of, the stretches that are safest to quote.
+
+    Those are whole sentences, if any is short enough. Or else they are openings, or any others.
+    """
+    wholes = [trimmed(" ".join(sentence.split())) for sentence in sentences]
+    offers = list(map(stretches, sentences))
+    for is_safe in (str.__eq__, str.startswith):
+        safe = [
+            [t for t in own if is_safe(all_, t)] for all_, own in zip(wholes, offers, strict=True)
+        ]
+        if any(safe):
+            return safe
+    return offers
 
 
 def trimmed(text: str) -> str:
-    return re.sub(r"^[^\w$£€]+|(?<![^\w%?])[^\w%?]+$", "", text)
+    return _EDGES.sub("", text)
 
 
 def as_wording(text: str) -> str | None:
@@ -58,7 +79,7 @@ def as_heading(text: str) -> str | None:
 
 def _plain(text: str, fewest: int, most: int) -> str | None:
     found = text.strip().removesuffix(".").split()
-    if fewest <= len(found) <= most and all(map(_PLAIN_WORD.fullmatch, found)):
+    if fewest <= length(text) <= most and all(map(_PLAIN_WORD.fullmatch, found)):
         return " ".join([found[0][0].upper() + found[0][1:], *found[1:]])
     return None
 

@@ -4,19 +4,19 @@ import json
 import logging
 import os
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from kpa_spark.config import Settings
-from kpa_spark.errors import InputError, ServerError
+from kpa_spark.errors import ServerError, require_extra
 from kpa_spark.runs.fingerprint import digest
 from kpa_spark.runs.redaction import redact
 from kpa_spark.runs.store import Store
 from kpa_spark.schema import WRITTEN, KeyPoint
-from kpa_spark.selection.llm.questions import Proposal, Question, questions
+from kpa_spark.selection.llm.questions import Proposal, Question, questions, warrant_question
 
 log = logging.getLogger(__name__)
 
@@ -37,12 +37,9 @@ class Server:
     """The key stays in this object, on the driver. No executor and no file gets it."""
 
     def __init__(self, settings: Settings) -> None:
-        try:
-            import openai
-        except ImportError as error:
-            raise InputError(
-                "--llm-url needs a package. Run: pip install 'kpa-spark[llm]'"
-            ) from error
+        require_extra("llm", "--llm-url")
+        import openai
+
         self._settings, self._key = settings, os.environ.get(KEY_VARIABLE, "").strip()
         self._client = openai.OpenAI(
             base_url=settings.llm.llm_url,
@@ -55,7 +52,19 @@ class Server:
         self, points: Sequence[KeyPoint], store: Store
     ) -> tuple[dict[KeyPoint, Proposal], dict[str, int]]:
         """The proposals and the manifest's counts. `points` come group by group."""
-        asked = questions_for(points, self._settings)
+        return self._proposals(questions_for(points, self._settings), store)
+
+    def warrants(
+        self, points: Sequence[KeyPoint], store: Store
+    ) -> tuple[dict[KeyPoint, str], dict[str, int]]:
+        """As `propose`, for a warrant of each key point."""
+        asked = [warrant_question(own, _mask(self._settings)) for own in _groups(points)]
+        proposals, counts = self._proposals(asked, store)
+        return {point: said.warrant for point, said in proposals.items() if said.warrant}, counts
+
+    def _proposals(
+        self, asked: Sequence[Question], store: Store
+    ) -> tuple[dict[KeyPoint, Proposal], dict[str, int]]:
         log.info(f"  ask {self._settings.llm.llm_model} {len(asked):,} questions")
         threads = ThreadPoolExecutor(_CALLS_AT_ONCE)
         try:
@@ -76,7 +85,7 @@ class Server:
             why = next((f" One was refused: {r.refusal}" for r in replies if r.refusal), "")
             log.warning(
                 f"{unusable:,} of the LLM's {len(asked):,} replies were unusable, so there the "
-                f"built-in models' wordings and themes stand. A larger model may do better.{why}"
+                f"built-in models' own proposals stand. A larger model may do better.{why}"
             )
         return dict(proposals), dict(counts)
 
@@ -121,7 +130,14 @@ class Server:
 
 
 def questions_for(points: Sequence[KeyPoint], settings: Settings) -> list[Question]:
-    """All that a run sends. `points` come group by group."""
-    rewords, mask = settings.selection.wording == WRITTEN, redact if settings.output.redact else str
-    groups = (list(own) for _, own in groupby(points, lambda point: point[:2]))
-    return [question for own in groups for question in questions(own, rewords, mask)]
+    """All that selection sends. `points` come group by group."""
+    rewords = settings.selection.wording == WRITTEN
+    return [each for own in _groups(points) for each in questions(own, rewords, _mask(settings))]
+
+
+def _groups(points: Sequence[KeyPoint]) -> list[list[KeyPoint]]:
+    return [list(own) for _, own in groupby(points, lambda point: point[:2])]
+
+
+def _mask(settings: Settings) -> Callable[[str], str]:
+    return redact if settings.output.redact else str

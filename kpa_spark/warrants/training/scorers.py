@@ -3,26 +3,36 @@
 import logging
 import random
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import torch
 from safetensors.torch import save
-from torch.nn.functional import binary_cross_entropy_with_logits
 
 from kpa_spark.errors import InputError
 from kpa_spark.models.folder import WEIGHTS_FILE
+from kpa_spark.models.runtime.device import Device
 from kpa_spark.training.cross_encoder import pair_logits, untrained
 from kpa_spark.training.loop import Training, write_trained_spec
 from kpa_spark.training.pairs import in_held_out_sixth
-from kpa_spark.training.recipe import SecovarcRecipe
+from kpa_spark.training.recipe import Recipe, SecovarcRecipe
+from kpa_spark.training.weights import as_stored
 from kpa_spark.warrants.accuracy import accuracy, as_scorer, triples
 from kpa_spark.warrants.scorer import premise
+from kpa_spark.warrants.training.items import (
+    batches,
+    choice_loss,
+    decoy_items,
+    some_items,
+    written_items,
+)
+from kpa_spark.warrants.training.reasoning import train_reasoning, with_lessons
 from kpa_spark.warrants.training.secovarc import SecovarcTrainer
 
 log = logging.getLogger(__name__)
 
-# Tables of choices to measure on, by name. The first also chooses SECOVARC's epoch.
+# Tables of choices to measure on, by name. In the paper's recipe, the first chooses the epoch.
 Dev = Mapping[str, pd.DataFrame]
 
 _LINK_AS_ENTAILMENT = {"entailment": 0.5, "contradiction": -0.5}
@@ -38,30 +48,40 @@ def with_dev(choices: pd.DataFrame, dev: Dev) -> tuple[pd.DataFrame, Dev]:
     return choices[~held], {"held-out debates": choices[held]}
 
 
-def train_secovarc(
-    trainer: SecovarcTrainer, recipe: SecovarcRecipe, dev: Dev, out: Path
-) -> dict[str, float]:
-    model, epoch = trainer.train(next(iter(dev.values())), recipe.seed)
-    measured = {name: round(trainer.measure(model, rows), 4) for name, rows in dev.items()}
-    (out / WEIGHTS_FILE).write_bytes(save(model.tensors()))
-    write_trained_spec(out, recipe, accuracy=measured, epoch=epoch)
-    return measured
+def train_secovarcs(
+    choices: pd.DataFrame,
+    dev: Dev,
+    recipe: SecovarcRecipe,
+    device: Device,
+    folders: Mapping[int, Path],
+) -> list[dict[str, float]]:
+    """One model for each seed, in that seed's folder, and their accuracies."""
+    paper = None if recipe.rank else SecovarcTrainer(recipe, choices, device)
+    lessons, runs = choices if paper else with_lessons(choices, recipe, device), []
+    for seed, out in folders.items():
+        own = recipe.model_copy(update={"seed": seed})
+        if paper:
+            model, epoch = paper.train(next(iter(dev.values())), seed)
+            measure = partial(paper.measure, model)
+        else:
+            model, epoch = train_reasoning(lessons, own, device), recipe.epochs
+            measure = partial(accuracy, as_scorer(model))
+        runs.append({name: round(measure(rows), 4) for name, rows in dev.items()})
+        stored = {name: as_stored(name, tensor) for name, tensor in model.tensors().items()}
+        (out / WEIGHTS_FILE).write_bytes(save(stored))
+        write_trained_spec(out, own, accuracy=runs[-1], epoch=epoch)
+    return runs
 
 
 def train_cross_encoder(choices: pd.DataFrame, dev: Dev, training: Training) -> dict[str, float]:
-    """Each warrant's score learns its label, and the gap between the two learns the choice."""
     scorer = untrained(training, _LINK_AS_ENTAILMENT)
 
     def loss_of(rows: pd.DataFrame) -> torch.Tensor:
         both = triples(rows)
         premises = list(map(premise, both["reason"], both["warrant"]))
-        first, second = pair_logits(scorer, premises, list(both["claim"])).chunk(2)
-        label = first.new_tensor(list(rows["label"]))
-        return binary_cross_entropy_with_logits(
-            torch.cat([second - first, first, second]), torch.cat([label, 1 - label, label])
-        )
+        return choice_loss(pair_logits(scorer, premises, list(both["claim"])), rows)
 
-    training.optimise(scorer.model, _steps(choices, training), loss_of)
+    training.optimise(scorer.model, _steps(choices, training.recipe), loss_of)
     log.info("measure")
     with training.precision():
         scores = as_scorer(scorer)
@@ -70,12 +90,11 @@ def train_cross_encoder(choices: pd.DataFrame, dev: Dev, training: Training) -> 
     return measured
 
 
-def _steps(choices: pd.DataFrame, training: Training) -> Sequence[pd.DataFrame]:
-    """An item lies beside its negated twin, so that a cue in the warrant alone gains nothing."""
-    rng, size = random.Random(training.recipe.seed), training.recipe.batch_size
-    twins = list(choices.groupby(["reason", "warrant0", "warrant1"]).indices.values())
-    steps = []
-    for _ in range(training.recipe.epochs):
-        order = [row for rows in rng.sample(twins, len(twins)) for row in rows]
-        steps += [choices.iloc[order[at : at + size]] for at in range(0, len(order), size)]
-    return steps
+def _steps(choices: pd.DataFrame, recipe: Recipe) -> Sequence[pd.DataFrame]:
+    rng, made = random.Random(recipe.seed), [written_items(), decoy_items(recipe.seed)]
+    own = some_items(choices, recipe.most_pairs, recipe.seed)
+    rows = pd.concat([own, *made * recipe.augment], ignore_index=True)
+    epochs = (
+        batches(rows, recipe.batch_size, recipe.like_lengths, rng) for _ in range(recipe.epochs)
+    )
+    return [step for epoch in epochs for step in epoch]

@@ -22,8 +22,6 @@ log = logging.getLogger(__name__)
 
 _TEXTS = ["claim", "reason", "warrant"]
 _INITIAL_RANGE = 0.005
-# That of a hub encoder's dimensions once standardised. At 0.5, held-out debates came out worse.
-_SPREAD = 0.2
 # About the spread of GloVe's own values.
 _RANDOM_WORD_SPREAD = 0.4
 # Beyond the training data's words, the model keeps these many of GloVe's for new text.
@@ -34,9 +32,11 @@ class SecovarcTrainer:
     """Holds the untrained encoder, so that several seeds load and encode only once."""
 
     def __init__(self, recipe: SecovarcRecipe, choices: pd.DataFrame, device: Device) -> None:
-        self._recipe, self._rows, self._device = recipe, triples(choices), device
+        self.recipe, self._rows, self._device = recipe, triples(choices), device
         self._encoder = (
-            self._word_encoder() if recipe.base in WORD_ENCODERS else HubEncoder(recipe.base)
+            self._word_encoder()
+            if recipe.base in WORD_ENCODERS
+            else HubEncoder(recipe.base, recipe.prompt)
         )
         self._encoder_rate = recipe.encoder_learning_rate
         if self._encoder_rate is None:
@@ -50,7 +50,7 @@ class SecovarcTrainer:
 
     def train(self, dev: pd.DataFrame, seed: int) -> tuple[Secovarc, int]:
         """The model as it was after the epoch with the best accuracy on `dev`, and that epoch."""
-        recipe, model = self._recipe, self._untrained(seed)
+        recipe, model = self.recipe, self._untrained(seed)
         groups = [(model.head, recipe.learning_rate), (model.encoder, self._encoder_rate)]
         optimiser = torch.optim.Adam(
             [{"params": _tuned(part), "lr": rate} for part, rate in groups if rate],
@@ -84,7 +84,7 @@ class SecovarcTrainer:
     def _batches(self) -> Sequence[torch.Tensor]:
         """An item's two warrants share a batch, so that what they have in common cancels out."""
         first = torch.randperm(len(self._rows) // 2)
-        return torch.stack([first, first + len(first)], 1).flatten().split(self._recipe.batch_size)
+        return torch.stack([first, first + len(first)], 1).flatten().split(self.recipe.batch_size)
 
     def _logits(self, model: Secovarc, *columns: Sequence[str]) -> torch.Tensor:
         places, texts = pd.factorize(np.array(columns, dtype=object).ravel())
@@ -96,7 +96,7 @@ class SecovarcTrainer:
 
     def _untrained(self, seed: int) -> Secovarc:
         torch.manual_seed(seed)
-        recipe = self._recipe
+        recipe = self.recipe
         encoder = copy.deepcopy(self._encoder) if self._encoder_rate else self._encoder
         head = Head(encoder.size, recipe.heuristics, recipe.dropout)
         _initialise(head)
@@ -104,15 +104,13 @@ class SecovarcTrainer:
             _initialise(encoder.lstm)
         model = Secovarc(encoder, head, recipe.pooling, self._device)
         if recipe.standardise and isinstance(encoder, HubEncoder):
-            vectors = torch.from_numpy(self._untuned(self._rows[_TEXTS].to_numpy().ravel()))
-            # Rounded as they will be stored.
-            model.centre.copy_(vectors.mean(dim=0).half())
-            model.scale.copy_((_SPREAD / vectors.std(dim=0).clamp(min=1e-3)).half())
+            texts = self._rows[_TEXTS].to_numpy().ravel()
+            model.standardise_as(torch.from_numpy(self._untuned(texts)))
         return model
 
     @torch.no_grad()
     def _word_encoder(self) -> WordEncoder:
-        recipe = self._recipe
+        recipe = self.recipe
         seen = {word for name in _TEXTS for text in self._rows[name] for word in split_words(text)}
         glove = read_glove(Path(recipe.glove), seen, _COMMONEST_WORDS) if recipe.glove else {}
         others = [word for word in glove if word not in seen]
