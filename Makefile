@@ -7,19 +7,25 @@ S3_JARS := org.apache.hadoop:hadoop-aws:3.4.2 software.amazon.awssdk:bundle:2.29
 	software.amazon.s3.analyticsaccelerator:analyticsaccelerator-s3:1.2.1
 KPA_DATA ?= data
 
-.PHONY: setup demo test test-all test-nightly test-slow test-outside test-compat test-spark-nlp first-notebook notebooks quality bench pack lint clean
+.PHONY: install setup docs reimer kim demo test test-all test-nightly test-slow test-outside test-compat test-spark-nlp first-notebook notebooks quality bench pack lint clean
 
+# What the main job needs, then the quick tests' tools, and then every extra.
+install: .venv/.main
 setup: .venv/.ready
 
-.venv/.ready: pyproject.toml constraints.txt scripts/setup.sh scripts/find-java.sh
-	bash scripts/setup.sh
+.venv/.main: EXTRAS :=
+.venv/.tests: EXTRAS := spark-nlp,llm,plot,review,test
+.venv/.ready: EXTRAS := spark-nlp,llm,plot,review,bench,notebooks,docs,dev
+.venv/.tests: .venv/.main
+.venv/.ready: .venv/.tests
+.venv/.main .venv/.tests .venv/.ready: pyproject.toml constraints.txt scripts/setup.sh scripts/find-java.sh
+	bash scripts/setup.sh $(EXTRAS)
 	touch $@
 
-demo: setup
-	$(BIN)/kpa summarize examples/arguments.csv --warrants examples/warrants.csv \
-		--out runs/demo --overwrite
+demo: install
+	$(BIN)/kpa summarize examples/arguments.csv --out runs/demo --overwrite
 
-test: setup
+test: .venv/.tests
 	$(BIN)/pytest -m "not slow and not nightly and not spark_nlp"
 
 # Longest first, so that parallel jobs end together.
@@ -82,7 +88,16 @@ bench: setup
 	$(BIN)/python benchmarks/growth.py
 	$(BIN)/python benchmarks/scale.py $(KPA_DATA)/argq/arg_quality_rank.csv
 
-pack: setup
+reimer: setup
+	$(BIN)/python benchmarks/reimer.py $(KPA_DATA)/argkp2021 --out runs/reimer
+
+kim: setup
+	$(BIN)/python benchmarks/kim.py $(KPA_DATA)/arct
+
+docs: setup
+	$(BIN)/mkdocs build --strict --site-dir build/site
+
+pack: install
 	bash scripts/pack.sh
 
 lint: setup
