@@ -65,7 +65,13 @@ def test_the_form_model_is_shown_only_english():
         shown.extend(texts)
         return np.ones(len(texts))
 
-    texts = ["n/a", "zu teuer", "太贵了", "Je ne sais pas quoi dire", "I have nothing for you"]
+    texts = [
+        "no comment",
+        "zu teuer",
+        "太贵了",
+        "Je ne sais pas quoi dire",
+        "I have nothing for you",
+    ]
     answers = read_answers(texts, [None] * 5, Settings(multilingual=True), ask)
     assert [answer.non_answer for answer in answers] == [True, False, False, False, True]
     assert list(only_english(ask)(texts[1:])) == [0, 0, 0, 1]

@@ -90,10 +90,10 @@ class Writer:
         )
         return list(map(list, found)), (torch.stack(openings) / _FLATTENING).softmax(dim=1).numpy()
 
-    def warrants(self, claim: str, reasons: Sequence[str]) -> list[list[str]]:
-        """A few premises that could link each reason to the claim, the likeliest first."""
+    def warrants(self, claim: str, reasons: Sequence[str]) -> list[dict[str, float]]:
+        """A few premises that could link each reason to the claim, with their log probabilities."""
         prompts = [warrant_prompt(claim, reason) for reason in reasons]
-        return [list(found) for found, _ in self._write(prompts, _WARRANT_BEAMS)]
+        return [found for found, _ in self._write(prompts, _WARRANT_BEAMS)]
 
     def _write(
         self, prompts: Sequence[str], beams: int = _BEAMS

@@ -18,6 +18,12 @@ class Candidate(NamedTuple):
     # `GIVEN` by the user, `QUOTED` from the argument `arg_id`, or `WRITTEN` by a model.
     wording: str
     arg_id: str | None = None
+    # What the checker's logit must exceed. It is higher where the writer was itself unsure.
+    bar: float = 0
+
+
+# A candidate with a scorer's logit.
+_Scored = tuple[Candidate, float]
 
 
 class Sides(NamedTuple):
@@ -35,37 +41,41 @@ def best_warrants(
     checker: Scorer | None,
 ) -> list[tuple[Candidate, float] | None]:
     """For each reason, its best candidate that passes the check, with its score, or None."""
-    rows = [(at, own) for at, offers in enumerate(candidates) for own in offers]
-    logits = _logits(ranker, [(sides.claim, reasons[at], own.warrant) for at, own in rows])
-    waiting: list[list[int]] = [[] for _ in reasons]
-    for row in np.argsort(-logits, kind="stable"):
-        waiting[rows[row][0]].append(row)
-    found: list[tuple[Candidate, float] | None] = [None] * len(reasons)
-    for place in range(_MOST_CHECKED if checker else 1):
-        read = [own[place] for at, own in enumerate(waiting) if own[place:] and not found[at]]
-        pairs = [(reasons[rows[row][0]], rows[row][1].warrant) for row in read]
-        verdicts = checked(sides, pairs, checker) if checker else logits[read]
-        for row, logit in zip(read, verdicts, strict=True):
-            if np.isfinite(logit):
-                found[rows[row][0]] = rows[row][1], round(float(expit(logit)), 6)
-    return found
+
+    def judged(scorer: Scorer, offers: Sequence[Sequence[Candidate]]) -> list[list[_Scored]]:
+        rows = [
+            (sides.claim, r, c.warrant) for r, own in zip(reasons, offers, strict=True) for c in own
+        ]
+        logits = iter(_logits(scorer, rows))
+        return [[(candidate, next(logits)) for candidate in own] for own in offers]
+
+    ranked = [sorted(own, key=lambda both: -both[1]) for own in judged(ranker, candidates)]
+    if checker:
+        read = judged(checker, [[offer for offer, _ in own[:_MOST_CHECKED]] for own in ranked])
+        ranked = _passing(sides, reasons, read, checker)
+    return [(own[0][0], round(float(expit(own[0][1])), 6)) if own else None for own in ranked]
 
 
-def checked(sides: Sides, pairs: Sequence[tuple[str, str]], checker: Scorer) -> np.ndarray:
-    """The logit of each reason and warrant, or minus infinity where the warrant is no link.
+def _passing(
+    sides: Sides, reasons: Sequence[str], read: list[list[_Scored]], checker: Scorer
+) -> list[list[_Scored]]:
+    """Each reason's candidates, the surest first, from the first on that is a real link.
 
     A link is likelier than not. It supports the claim more than it does the opposite claim, and
     more than its own negation does: a reason may well support the claim whatever is added to it.
     """
-    logits = _logits(checker, [(sides.claim, *pair) for pair in pairs])
-    logits[logits < 0] = -np.inf
-    for claim, form in ((sides.claim, negated), (sides.opposite, str)):
-        left = np.flatnonzero(np.isfinite(logits))
-        rival = _logits(
-            checker, [(claim, pairs[at][0], form(pairs[at][1])) for at in map(int, left)]
-        )
-        logits[left[rival >= logits[left]]] = -np.inf
-    return logits
+    likely = ([(c, logit) for c, logit in own if logit >= max(0, c.bar)] for own in read)
+    waiting = [sorted(own, key=lambda both: both[0].bar - both[1]) for own in likely]
+    untested = list(range(len(reasons)))
+    while rows := [at for at in untested if waiting[at]]:
+        texts = [(reasons[at], waiting[at][0][0].warrant) for at in rows]
+        rivals = [(sides.opposite, *both) for both in texts]
+        rivals += [(sides.claim, reason, negated(warrant)) for reason, warrant in texts]
+        best = _logits(checker, rivals).reshape(2, -1).max(axis=0)
+        untested = [at for at, rival in zip(rows, best, strict=True) if rival >= waiting[at][0][1]]
+        for at in untested:
+            del waiting[at][0]
+    return waiting
 
 
 def _logits(scorer: Scorer, triples: Sequence[tuple[str, str, str]]) -> np.ndarray:

@@ -18,6 +18,9 @@ from kpa_spark.warrants.principles import principles
 from kpa_spark.warrants.score import load_scorer
 from kpa_spark.warrants.scorer import WarrantModels
 
+# Of the written ones that say something new, the first so many are candidates.
+_MOST_WRITTEN = 3
+
 
 @cache
 def shortlist_encoder() -> ModelFolder:
@@ -48,7 +51,7 @@ def group_warrants(rows: pd.DataFrame, models: WarrantModels, worker: Worker) ->
     checker = _scorer(models.checker, worker) if models.checker else None
     found = best_warrants(sides, reasons, candidates, _scorer(models.ranker, worker), checker)
     chosen = (
-        (topic, stance, point, len(own), *((*best[0], best[1]) if best else [None] * 4))
+        (topic, stance, point, len(own), *((*best[0][:3], best[1]) if best else [None] * 4))
         for point, own, best in zip(points["key_point_id"], candidates, found, strict=True)
     )
     return pd.DataFrame(chosen, columns=list(WARRANTS))
@@ -62,15 +65,25 @@ def _written(
     worker: Worker,
 ) -> list[list[Candidate]]:
     """Those of the writer and the LLM that have a sentence's form and say something new."""
-    texts = worker.writer(writer).warrants(claim, reasons) if writer else None
-    found = []
-    for at, reason in enumerate(reasons):
-        offers = filter(None, [proposed[at], *(texts[at] if texts else [])])
-        if own := list(dict.fromkeys(filter(None, map(as_wording, offers)))):
-            same, _ = repeats([claim, reason], own, worker.encoder(shortlist_encoder(), False))
-            own = [text for text, said in zip(own, same.T, strict=True) if not said.any()]
-        found.append([Candidate(text, WRITTEN) for text in own])
-    return found
+    offers = [[Candidate(text, WRITTEN)] if text else [] for text in proposed]
+    if writer:
+        bias, weight = (writer.spec["doubt"][name] for name in ("bias", "likelihood"))
+        for own, answers in zip(
+            offers, worker.writer(writer).warrants(claim, reasons), strict=True
+        ):
+            plain = (
+                (as_wording(text), -bias - weight * chance) for text, chance in answers.items()
+            )
+            own += [Candidate(text, WRITTEN, bar=bar) for text, bar in plain if text]
+
+    def new(reason: str, own: list[Candidate]) -> list[Candidate]:
+        encoder = worker.encoder(shortlist_encoder(), False)
+        same, _ = repeats([claim, reason], [offer.warrant for offer in own], encoder)
+        return [offer for offer, said in zip(own, same.T, strict=True) if not said.any()]
+
+    return [
+        new(*both)[:_MOST_WRITTEN] if both[1] else [] for both in zip(reasons, offers, strict=True)
+    ]
 
 
 def _offered(

@@ -8,7 +8,7 @@ from kpa_spark.config import load_settings
 from kpa_spark.schema import GIVEN, WRITTEN
 from kpa_spark.spark.worker import Worker
 from kpa_spark.warrants.accuracy import as_scorer
-from kpa_spark.warrants.choice import Candidate, Sides, best_warrants, checked
+from kpa_spark.warrants.choice import Candidate, Sides, best_warrants
 from kpa_spark.warrants.group import group_warrants
 from kpa_spark.warrants.score import load_scorer
 from kpa_spark.warrants.scorer import open_scorer, warrant_models
@@ -17,11 +17,10 @@ SIDES = Sides("We should close the airport at night", "We should not close the a
 REASON = "Night flights wake up residents"
 
 
-def scorer(logits, read=None):
+def scorer(logits):
     """A warrant's logit for the claim and for its opposite. Any other warrant has -1."""
 
     def score(claims, _, warrants):
-        (read if read is not None else []).extend(warrants)
         both = zip(claims, warrants, strict=True)
         return np.array([logits.get(text, (-1, -1))[SIDES.index(claim)] for claim, text in both])
 
@@ -31,25 +30,28 @@ def scorer(logits, read=None):
 @pytest.mark.parametrize(
     ("verdicts", "chosen"),
     [
-        ({"A is so": (2, 0), "B is so": (3, 0)}, "A is so"),
+        ({"A is so": (2, 0), "B is so": (3, 0)}, "B is so"),
         ({"A is so": (-0.1, -2), "B is so": (1, 0)}, "B is so"),
         ({"A is so": (2, 3), "B is so": (1, 0)}, "B is so"),
         ({"A is so": (2, 0), "A is not so": (2.5, 0), "B is so": (1, 0)}, "B is so"),
         ({"D is so": (5, 0)}, None),
     ],
 )
-def test_the_best_ranked_that_passes_every_check_is_shown(verdicts, chosen):
+def test_the_surest_of_the_best_ranked_that_passes_every_check_is_shown(verdicts, chosen):
     ranks = {f"{name} is so": (-at, 0) for at, name in enumerate("ABCD")}
     offers = [[Candidate(text, GIVEN) for text in reversed(ranks)], []]
     found, none = best_warrants(SIDES, [REASON] * 2, offers, scorer(ranks), scorer(verdicts))
     assert (found and found[0].warrant, none) == (chosen, None)
 
 
-def test_the_checker_reads_no_more_once_one_has_passed():
-    logits, read = {"A is so": (2, 0), "B is so": (1, 0)}, []
-    offers = [[Candidate(text, GIVEN) for text in logits]]
-    best_warrants(SIDES, [REASON], offers, scorer(logits), scorer(logits, read))
-    assert set(read) == {"A is so", "A is not so"}
+def test_a_warrant_that_its_writer_doubts_needs_a_surer_verdict():
+    judge = scorer({"A is so": (2, 0), "B is so": (1, 0)})
+    offers = [
+        [Candidate("A is so", WRITTEN, bar=bar), Candidate("B is so", GIVEN)] for bar in (0.5, 1.5)
+    ]
+    offers.append([Candidate("A is so", WRITTEN, bar=2.5)])
+    found = best_warrants(SIDES, [REASON] * 3, offers, judge, judge)
+    assert [best and best[0].warrant for best in found] == ["A is so", "B is so", None]
 
 
 @pytest.mark.parametrize(
@@ -70,8 +72,9 @@ def test_warrants_are_written_where_key_points_are(options, writes):
 def test_the_shipped_checker_passes_only_a_link():
     checker = as_scorer(load_scorer(Worker(), open_scorer("roberta")))
     warrants = ["People need their sleep", "Residents like being woken", "Bananas are yellow"]
-    logits = checked(SIDES, [(REASON, warrant) for warrant in warrants], checker)
-    assert list(np.isfinite(logits)) == [True, False, False]
+    offers = [[Candidate(warrant, GIVEN)] for warrant in warrants]
+    found = best_warrants(SIDES, [REASON] * 3, offers, checker, checker)
+    assert list(map(bool, found)) == [True, False, False]
 
 
 @pytest.mark.slow
