@@ -47,7 +47,8 @@ class KeyPointMatcher(
         keyPoints: A DataFrame or a path. They are saved with the Pipeline.
         inputCol: The column of text.
         outputCol: The new column, an array of `key_point_id, key_point, score, sentence`.
-        topicCol, stanceCol: The columns that choose which key points apply, if any.
+        topicCol: The column of the topic, if key points are for some topics only.
+        stanceCol: The column of the stance, likewise.
         **settings: Those of `kpa_spark.match`, such as `profile="fast"`.
 
     Example:

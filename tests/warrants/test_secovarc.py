@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 import torch
-from conftest import write_csv
+from conftest import EXAMPLES, write_csv
 
 from kpa_spark.errors import InputError
 from kpa_spark.models.runtime.device import Device
@@ -16,6 +16,7 @@ from kpa_spark.warrants.scorer import describe_scorer, open_scorer
 from kpa_spark.warrants.secovarc import Head, Secovarc
 from kpa_spark.warrants.tables import read_choices
 from kpa_spark.warrants.token_encoders import HubEncoder, WordEncoder, cove_lstm, split_words
+from kpa_spark.warrants.training.items import other_pairings, written_items
 from kpa_spark.warrants.training.torch_files import read_tensors
 from kpa_spark.warrants.training.word_files import load_cove, read_glove
 
@@ -162,6 +163,29 @@ def test_a_cross_encoder_learns_what_no_cue_gives(kpa, choices, tmp_path):
     assert (counts["choices_right"] > 14, counts["warrants_scored"]) == (True, 32)
 
 
+@pytest.mark.slow
+def test_with_an_adapter_secovarc_s_choice_follows_the_claim(kpa, choices, tmp_path):
+    recipe = f'kind = "secovarc"\nbase = "{SMALL}"\nrank = 4\nprompt = "This is good."'
+    (tmp_path / "r.toml").write_text(recipe)
+    both, flags = choices[1], ["--epochs", 40, "--learning-rate", 3e-3, "--out", tmp_path / "m"]
+    assert kpa("train", tmp_path / "r.toml", "--data", both, "--dev", both, *flags)[0] == 0
+    printed = kpa("evaluate", "warrants", "--model", tmp_path / "m", "--data", both, "--json")[1]
+    assert json.loads(printed)["both.csv"]["mean"] > 0.9
+
+
+def test_a_flag_for_one_of_the_paper_s_variants_asks_for_its_recipe():
+    paper = load_recipe(str(EXAMPLES.parent / "conf/train/paper-secovarc.toml"), {})
+    assert load_recipe("secovarc", {"pooling": "max"}) == paper != load_recipe("secovarc", {})
+
+
+def test_other_pairings_keep_to_their_debate_and_change_the_reason():
+    items = written_items()
+    mixed = other_pairings(items, 50, seed=0)
+    assert len(mixed) == 50
+    assert mixed.merge(items, on=["reason", "warrant0"]).empty
+    assert len(mixed.merge(items[["debate", "claim", "reason"]])) == 50
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
@@ -183,7 +207,8 @@ def test_the_shipped_scorer_says_what_it_is():
 
 @pytest.mark.slow
 def test_the_shipped_scorer_is_as_accurate_as_it_says(spark, data):
-    folder, rows = open_scorer("secovarc"), read_choices(spark, f"{data}/arct/dev-full.txt")
+    folder, name = open_scorer("secovarc"), "dev-adv-negated.csv"
+    rows = read_choices(spark, f"{data}/arct/{name}")
     measured = accuracy(as_scorer(Secovarc.load(folder, Device())), rows)
-    assert measured == pytest.approx(folder.spec["accuracy"]["dev-full.txt"], abs=0.007)
-    assert measured > 0.65
+    assert measured == pytest.approx(folder.spec["accuracy"][name], abs=0.007)
+    assert measured > 0.62
