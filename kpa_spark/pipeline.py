@@ -60,9 +60,8 @@ def run_pipeline(run: Run, inputs: Inputs, matcher: Matcher) -> None:
             return
         known = previous.outputs(run.identity) if (previous := given.previous) else {}
     with run.stage("sentences"):
-        split = split_rows(
-            given.rows, given.size, backend, settings, worker.asker(NON_ANSWER), store
-        )
+        is_blank = worker.asker(NON_ANSWER)
+        split = split_rows(given.rows, given.size, backend, settings, is_blank, store)
     with run.stage("duplicates"):
         marked = mark_duplicates(split.kept, given.size, store)
     with run.stage("stance"):

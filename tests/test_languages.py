@@ -116,7 +116,7 @@ def mixed(spark, tmp_path_factory):
 def test_one_key_point_counts_four_languages(mixed):
     manifest = json.loads((mixed / "manifest.json").read_text())
     assert manifest["counts"]["rows_rejected"] == 0
-    assert {"cross-encoder", "non-answers", "form"} == set(manifest["skipped_steps"])
+    assert {"cross-encoder", "stance", "non-answers", "form"} == set(manifest["skipped_steps"])
     assert "cross-encoder" not in manifest["models"]
     summary, matches = read_csv(mixed / "summary.csv"), pd.read_parquet(mixed / "matches")
     assert all(point["key_point"].isascii() for point in summary)

@@ -103,10 +103,13 @@ def _signed(difference: float) -> str:
 
 def _language(manifest: dict[str, Any], text: str) -> Markup:
     """The attributes of a user's text, by which a browser picks its font, voice and direction."""
-    if not (others := manifest.get("other_languages")):
+    settings, others = manifest.get("settings", {}), manifest.get("other_languages")
+    if not (
+        others and (settings.get("multilingual") or settings["text"]["other_languages"] == "keep")
+    ):
         return Markup("")
-    kept = manifest["counts"]["rows_read"] - sum(others.values())
-    [language] = languages_of([text], {**others, ENGLISH: max(1, kept)})
+    english = manifest["counts"]["rows_kept"] - sum(others.values())
+    [language] = languages_of([text], {**others, ENGLISH: max(1, english)})
     return Markup(' lang="{}" dir="auto"').format(language)
 
 

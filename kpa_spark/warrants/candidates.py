@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from kpa_spark.models.encoder import Encoder
 
 _MOST = 3
-# SECOVARC cannot tell a warrant that is beside the point, so only the closest get to it.
+# SECOVARC cannot tell a warrant that is beside the point, so only the closest get to be ranked.
 _LEAST_NEARNESS = {"given": 0.3, "mined": 0.43, "mined, by itself": 0.25}
 _BEHIND_THE_BEST = 0.05
 # From this cosine on, two texts say the same.

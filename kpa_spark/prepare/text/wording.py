@@ -79,7 +79,7 @@ def as_heading(text: str) -> str | None:
 
 def _plain(text: str, fewest: int, most: int) -> str | None:
     found = text.strip().removesuffix(".").split()
-    if fewest <= length(text) <= most and all(map(_PLAIN_WORD.fullmatch, found)):
+    if fewest <= length(" ".join(found)) <= most and all(map(_PLAIN_WORD.fullmatch, found)):
         return " ".join([found[0][0].upper() + found[0][1:], *found[1:]])
     return None
 
