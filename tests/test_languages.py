@@ -78,6 +78,7 @@ def test_the_form_model_is_shown_only_english():
     assert set(shown) == {texts[0], texts[4]}
 
 
+@pytest.mark.usefixtures("frees_models")
 def test_a_point_is_quoted_in_the_main_language_and_no_english_model_reads_it():
     texts = [
         "Die Mieten sind viel zu hoch.",
@@ -136,6 +137,7 @@ def test_the_report_marks_each_quote_s_language(mixed):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("frees_models")
 def test_english_key_points_count_other_answers_and_no_side_is_guessed_for_them(spark):
     topic = "We should ban zoos"
     texts = [

@@ -17,7 +17,14 @@ from kpa_spark.cli import main
 
 ROOT = EXAMPLES.parent
 PAGES = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("kpa_spark/**/README.md")]
-GUIDES = ["survey", "debate", "crawl", "languages", "review", "scheduling", "wording", "warrants"]
+# Each takes a minute or more, so some are left to the night.
+GUIDES = [
+    *(pytest.param(name, marks=pytest.mark.slow) for name in ("survey", "crawl", "review")),
+    *(
+        pytest.param(name, marks=pytest.mark.nightly)
+        for name in ("debate", "languages", "scheduling", "wording", "warrants")
+    ),
+]
 
 
 def blocks(page, kinds):
@@ -51,8 +58,8 @@ def test_every_command_shown_has_valid_flags(monkeypatch):
     assert len(checked) > 40
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("guide", GUIDES)
+@pytest.mark.usefixtures("frees_models")
 def test_a_guide_can_be_followed(kpa, clone, guide):
     for line in commands(ROOT / "docs" / f"{guide}.md", "sh"):
         if not line.startswith("kpa "):
@@ -66,8 +73,13 @@ def test_a_guide_can_be_followed(kpa, clone, guide):
     assert list(Path("runs").glob("*/report.html"))
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize(
+    "page",
+    [
+        pytest.param("README.md", marks=pytest.mark.slow),
+        pytest.param("docs/python.md", marks=pytest.mark.nightly),
+    ],
+)
 def test_the_python_shown_runs(spark, clone, capsys, page):
     exec("\n".join(blocks(ROOT / page, "python")), {})
     assert "key_point" in capsys.readouterr().out

@@ -255,6 +255,7 @@ def test_a_real_server_answers_every_question(store, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("frees_models")
 def test_an_llm_s_warrant_is_checked_as_any_other(spark):
     topic, sound = "We should close the airport at night", "People need their sleep"
     points = {"noise": "Night flights wake up residents", "fumes": "Aircraft pollute the air"}

@@ -78,6 +78,7 @@ def test_the_shipped_checker_passes_only_a_link():
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("frees_models")
 def test_a_warrant_is_written_where_nobody_has_said_one():
     row = {"topic": SIDES.claim, "stance": "pro", "key_point_id": "k", "text": REASON}
     rows = pd.DataFrame([row | {"arg_id": None, "proposed": None}])

@@ -103,6 +103,7 @@ def test_a_missing_column_is_named(kpa, tmp_path, name, content, message):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("frees_models")
 def test_roberta_s_choice_follows_the_claim(spark):
     warrants = {
         "warrant0": "people buy less sugar when it costs more",
@@ -127,6 +128,7 @@ def test_the_example_s_warrants_go_to_the_points_that_they_are_about(phones_run)
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("frees_models")
 def test_warrants_are_mined_and_restate_nothing_and_change_no_count(spark):
     topic, points = "Schools should ban smartphones", "key_point_id string, key_point string"
     texts = {
