@@ -38,9 +38,10 @@ def commands(page, kinds):
 
 
 @pytest.fixture
-def clone(tmp_path, monkeypatch):
-    (tmp_path / "examples").symlink_to(EXAMPLES)
-    monkeypatch.chdir(tmp_path)
+def placed(tmp_path, monkeypatch):
+    """Moves a text's `runs` folder out of the clone."""
+    monkeypatch.chdir(ROOT)
+    return lambda text: re.sub(r"\bruns\b", str(tmp_path), text)
 
 
 def test_every_command_shown_has_valid_flags(monkeypatch):
@@ -60,8 +61,8 @@ def test_every_command_shown_has_valid_flags(monkeypatch):
 
 @pytest.mark.parametrize("guide", GUIDES)
 @pytest.mark.usefixtures("frees_models")
-def test_a_guide_can_be_followed(kpa, clone, guide):
-    for line in commands(ROOT / "docs" / f"{guide}.md", "sh"):
+def test_a_guide_can_be_followed(kpa, placed, tmp_path, guide):
+    for line in map(placed, commands(ROOT / "docs" / f"{guide}.md", "sh")):
         if not line.startswith("kpa "):
             subprocess.run(line, shell=True, check=True)
             continue
@@ -70,7 +71,7 @@ def test_a_guide_can_be_followed(kpa, clone, guide):
         if "--size" in words:  # The reader's part of an audit.
             sample = Path(words[words.index("--out") + 1], "audit.csv")
             write_csv(sample, [row | {"key_point_ids": "none"} for row in read_csv(sample)])
-    assert list(Path("runs").glob("*/report.html"))
+    assert list(tmp_path.glob("*/report.html"))
 
 
 @pytest.mark.parametrize(
@@ -80,6 +81,6 @@ def test_a_guide_can_be_followed(kpa, clone, guide):
         pytest.param("docs/python.md", marks=pytest.mark.nightly),
     ],
 )
-def test_the_python_shown_runs(spark, clone, capsys, page):
-    exec("\n".join(blocks(ROOT / page, "python")), {})
+def test_the_python_shown_runs(spark, placed, capsys, page):
+    exec(placed("\n".join(blocks(ROOT / page, "python"))), {})
     assert "key_point" in capsys.readouterr().out
