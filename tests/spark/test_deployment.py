@@ -76,7 +76,8 @@ def test_an_install_from_git_has_every_file_and_runs(wheel, installed, phones, t
 
     job = [installed / "kpa", "summarize", phones, "--profile", "fast", "--out", "out"]
     run("env", f"PYTHONPATH={target}", *job, cwd=tmp_path)
-    assert list(target.glob("kpa_spark/__pycache__/pipeline.*"))
+    where = [python, "-c", "import kpa_spark; print(kpa_spark.__file__)"]
+    assert run("env", f"PYTHONPATH={target}", *where, cwd=tmp_path).stdout.startswith(str(target))
     assert len(pd.read_csv(tmp_path / "out" / "summary.csv")) >= 6
 
 
