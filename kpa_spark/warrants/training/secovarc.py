@@ -14,13 +14,13 @@ from kpa_spark.models.folder import WORD_ENCODERS
 from kpa_spark.models.runtime.device import Device, keep_freed_memory
 from kpa_spark.training.recipe import SecovarcRecipe
 from kpa_spark.warrants.accuracy import accuracy, remembering, triples
+from kpa_spark.warrants.score import TRIPLE
 from kpa_spark.warrants.secovarc import Head, Secovarc
 from kpa_spark.warrants.token_encoders import HubEncoder, WordEncoder, split_words
 from kpa_spark.warrants.training.word_files import load_cove, read_glove
 
 log = logging.getLogger(__name__)
 
-_TEXTS = ["claim", "reason", "warrant"]
 _INITIAL_RANGE = 0.005
 # About the spread of GloVe's own values.
 _RANDOM_WORD_SPREAD = 0.4
@@ -64,7 +64,7 @@ class SecovarcTrainer:
             model.encoder.train(bool(self._encoder_rate))
             for batch in self._batches():
                 rows = self._rows.iloc[batch.numpy()]
-                logits = self._logits(model, *(list(rows[name]) for name in _TEXTS))
+                logits = self._logits(model, *(list(rows[name]) for name in TRIPLE))
                 right = logits.new_tensor(list(rows["right"]))
                 binary_cross_entropy_with_logits(logits, right).backward()
                 optimiser.step()
@@ -104,14 +104,14 @@ class SecovarcTrainer:
             _initialise(encoder.lstm)
         model = Secovarc(encoder, head, recipe.pooling, self._device)
         if recipe.standardise and isinstance(encoder, HubEncoder):
-            texts = self._rows[_TEXTS].to_numpy().ravel()
+            texts = self._rows[TRIPLE].to_numpy().ravel()
             model.standardise_as(torch.from_numpy(self._untuned(texts)))
         return model
 
     @torch.no_grad()
     def _word_encoder(self) -> WordEncoder:
         recipe = self.recipe
-        seen = {word for name in _TEXTS for text in self._rows[name] for word in split_words(text)}
+        seen = {word for name in TRIPLE for text in self._rows[name] for word in split_words(text)}
         glove = read_glove(Path(recipe.glove), seen, _COMMONEST_WORDS) if recipe.glove else {}
         others = [word for word in glove if word not in seen]
         encoder = WordEncoder([*sorted(seen), *others], len(seen), recipe.base != "bow")
