@@ -19,35 +19,27 @@ BUNDLE_VARIABLE = "KPA_MODELS"
 # Safetensors only: a pickled checkpoint can run code.
 _FILES = ["config.json", "model.safetensors", "tokenizer*.json", "special_tokens_map.json"]
 _NEEDED = ("config.json", "model.safetensors", "tokenizer.json")
-# The commits that the shipped models and recipes were trained on. A change to such a base would
-# silently spoil the weights that are added to it.
-PINNED = {
-    "sentence-transformers/all-MiniLM-L6-v2": "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
-    "FacebookAI/roberta-base": "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
-    "FacebookAI/roberta-large-mnli": "2a8f12d27941090092df78e4ba6f0928eb5eac98",
-    "cross-encoder/nli-deberta-v3-xsmall": "a150876415327c80daeff35ca6f68f5ed8cf5c24",
-    "cross-encoder/nli-deberta-v3-small": "fa2804872c3b4bd748f38c0185cc85775361e735",
+# The bases of the shipped models and recipes, each with the commit that was trained on and its
+# megabytes. A change to such a base would silently spoil the weights that are added to it.
+_BASES = {
+    "sentence-transformers/all-MiniLM-L6-v2": ("1110a243fdf4706b3f48f1d95db1a4f5529b4d41", 92),
+    "FacebookAI/roberta-base": ("e2da8e2f811d1448a5b465c236feacd80ffbac7b", 500),
+    "FacebookAI/roberta-large-mnli": ("2a8f12d27941090092df78e4ba6f0928eb5eac98", 1430),
+    "cross-encoder/nli-deberta-v3-xsmall": ("a150876415327c80daeff35ca6f68f5ed8cf5c24", 290),
+    "cross-encoder/nli-deberta-v3-small": ("fa2804872c3b4bd748f38c0185cc85775361e735", 580),
     "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli": (
-        "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7"
+        "b3546ea6b0346eb6f8d5d68b13c7dc6d0376b3d7",
+        880,
     ),
     "sentence-transformers/paraphrase-multilingual-mpnet-base-v2": (
-        "4328cf26390c98c5e3c738b4460a05b95f4911f5"
+        "4328cf26390c98c5e3c738b4460a05b95f4911f5",
+        1120,
     ),
-    "google-bert/bert-base-uncased": "86b5e0934494bd15c9632b12f734a8a67f723594",
-    "google/flan-t5-base": "7bcac572ce56db69c1ea7c8af255c5d7c9672fc2",
+    "google-bert/bert-base-uncased": ("86b5e0934494bd15c9632b12f734a8a67f723594", 440),
+    "google/flan-t5-base": ("7bcac572ce56db69c1ea7c8af255c5d7c9672fc2", 990),
 }
-# What each of them takes to download.
-MEGABYTES = {
-    "sentence-transformers/all-MiniLM-L6-v2": 92,
-    "FacebookAI/roberta-base": 500,
-    "FacebookAI/roberta-large-mnli": 1430,
-    "cross-encoder/nli-deberta-v3-xsmall": 290,
-    "cross-encoder/nli-deberta-v3-small": 580,
-    "MoritzLaurer/DeBERTa-v3-large-mnli-fever-anli-ling-wanli": 880,
-    "sentence-transformers/paraphrase-multilingual-mpnet-base-v2": 1120,
-    "google-bert/bert-base-uncased": 440,
-    "google/flan-t5-base": 990,
-}
+PINNED = {name: commit for name, (commit, _) in _BASES.items()}
+MEGABYTES = {name: size for name, (_, size) in _BASES.items()}
 _REVISION_FILE = "revision"
 _SECONDS_BETWEEN_REPORTS = 10
 
