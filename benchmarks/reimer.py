@@ -24,7 +24,8 @@ _TRAINED = ("paper-bert", "paper-roberta")
 _FLAGS = {
     "overlap": ["--matcher", "overlap"],
     "overlap-wordnet": ["--matcher", "overlap", "--synonyms", "--antonyms"],
-    **{name: [] for name in _TRAINED},
+    # Their surest outputs lie so close together that int8 would change their order.
+    **{name: ["--precision", "full"] for name in _TRAINED},
     "fast": ["--profile", "fast"],
     "balanced": ["--profile", "balanced"],
     "best": ["--profile", "best", "--precision", "int8"],
@@ -55,7 +56,7 @@ def _measure(
 ) -> dict[str, float]:
     flags, run = _FLAGS[system], out / f"{system}-{split}"
     if system in _TRAINED:
-        flags = ["--matcher", str(model := out / system)]
+        flags = [*flags, "--matcher", str(model := out / system)]
         if not (model / "model.json").exists():
             _run("train", _RECIPES / f"{system}.toml", "--data", data, "--out", model)
     points = ["--key-points", data / f"key_points_{split}.csv"]
