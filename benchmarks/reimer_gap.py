@@ -60,9 +60,8 @@ def _of_pairs(pairs: pd.DataFrame, predictions: Predictions) -> pd.Series:
 def _ranked(pairs: pd.DataFrame, scores: pd.Series) -> str:
     scored = pairs.assign(score=scores).dropna(subset="score").set_index("key_point_id")
     predictions = {str(key): dict(own) for key, own in scored.groupby("arg_id")["score"]}
-    return "mAP " + " / ".join(
-        f"{v:.3f}" for v in mean_average_precision(pairs, predictions).values()
-    )
+    found = mean_average_precision(pairs, predictions)
+    return f"final mAP {found['strict']:.3f} / {found['relaxed']:.3f}"
 
 
 if __name__ == "__main__":
