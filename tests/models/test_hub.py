@@ -95,6 +95,7 @@ def test_a_download_says_its_size_and_how_far_it_is(monkeypatch, caplog):
 
 
 def test_the_stated_sizes_are_those_of_the_files():
+    assert hub.MEGABYTES.keys() == PINNED.keys()
     base = open_model("encoder").base
     size = sum(file.stat().st_size for file in fetch_base(base).iterdir() if file.is_file())
     assert size / 1e6 == pytest.approx(hub.MEGABYTES[base], rel=0.02)
