@@ -77,7 +77,9 @@ def _run(arguments: argparse.Namespace) -> None:
     recipe = load_recipe(arguments.recipe, {n: v for n, v in given.items() if v is not None})
     encoder = open_model(arguments.encoder, "encoder")
     if isinstance(recipe, Recipe) and recipe.start:
-        recipe = recipe.model_copy(update={"base": open_model(recipe.start, recipe.kind).base})
+        start = open_model(recipe.start, recipe.kind)
+        rank = start.spec.get("recipe", {}).get("rank", recipe.rank)
+        recipe = recipe.model_copy(update={"base": start.base, "rank": rank})
     if arguments.lessons and recipe.kind not in ("encoder", "cross-encoder"):
         raise InputError(f"A {recipe.kind} model takes no lessons. Drop --lessons.")
     if recipe.kind not in _SCORER_KINDS and (arguments.dev or arguments.seeds != 1):

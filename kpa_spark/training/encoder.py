@@ -22,7 +22,7 @@ from kpa_spark.schema import GROUP
 from kpa_spark.training import augment
 from kpa_spark.training.calibration import calibrate_encoder
 from kpa_spark.training.loop import Training
-from kpa_spark.training.pairs import UNDECIDED, hold_out
+from kpa_spark.training.pairs import UNDECIDED, hold_out, off_held_out_topics
 from kpa_spark.training.recipe import Recipe
 from kpa_spark.training.weights import add_adapter, load_changes
 from kpa_spark.training.wordings import fit_themes
@@ -48,6 +48,7 @@ class _Step(NamedTuple):
 def train_encoder(pairs: pd.DataFrame, teacher_pairs: pd.DataFrame, training: Training) -> None:
     recipe = training.recipe
     taught, held_out = hold_out(pairs)
+    teacher_pairs = off_held_out_topics(teacher_pairs, taught, held_out)
     model = load_base(recipe.base, "AutoModel", **training.dropout)
     encoder = Encoder(model, recipe.base, replace(training.device, dtype=torch.float32))
     for name, parameter in model.named_parameters():

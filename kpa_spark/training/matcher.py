@@ -15,7 +15,14 @@ from kpa_spark.training import augment
 from kpa_spark.training.calibration import calibrate_cross_encoder, to_calibrate_on
 from kpa_spark.training.cross_encoder import Example, fit
 from kpa_spark.training.loop import Training
-from kpa_spark.training.pairs import UNDECIDED, among_top, hold_out, prompts, with_signals
+from kpa_spark.training.pairs import (
+    UNDECIDED,
+    among_top,
+    hold_out,
+    off_held_out_topics,
+    prompts,
+    with_signals,
+)
 from kpa_spark.training.recipe import Recipe
 
 log = logging.getLogger(__name__)
@@ -33,6 +40,7 @@ def train_matcher(
 ) -> None:
     recipe, matcher = training.recipe, encoder_matcher(encoder)
     taught, held_out = hold_out(pairs) if recipe.calibrate else (pairs, pairs[:0])
+    teacher_pairs = off_held_out_topics(teacher_pairs, taught, held_out)
     examples = _as_examples(pd.concat([_chosen(taught, matcher, training), teacher_pairs]), recipe)
     log.info(f"{len(examples):,} examples, and {len(held_out):,} pairs held out")
     scorer = fit(examples, training, _MATCH_AS_ENTAILMENT)

@@ -62,6 +62,16 @@ def hold_out(pairs: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     return ordered[~held], ordered[held]
 
 
+def off_held_out_topics(
+    teacher_pairs: pd.DataFrame, taught: pd.DataFrame, held_out: pd.DataFrame
+) -> pd.DataFrame:
+    """Without those on a held-out topic. Having seen its texts, a model would seem too sure."""
+    unseen = teacher_pairs["topic"].isin(set(held_out["topic"]) - set(taught["topic"]))
+    if unseen.any():
+        log.info(f"{unseen.sum():,} lessons are left out, since their topics are held out")
+    return teacher_pairs[~unseen]
+
+
 def with_signals(pairs: pd.DataFrame, matcher: Matcher, device: Device) -> pd.DataFrame:
     """With the signals that a run of this matcher gets."""
     parts = (

@@ -31,7 +31,7 @@ class Recipe(BaseModel):
     weight_decay: float = Field(default=0.01, ge=0)
     dropout: float = Field(default=0.0, ge=0, lt=1)
     seed: int = Field(default=0, ge=0, lt=2**31)
-    # An encoder, cross-encoder or writer to go on from, by name or folder. It sets `base`.
+    # A model of the same kind to go on from, by name or folder. It sets `base` and `rank`.
     start: str | None = None
     # Hard negatives: the share of sentences that also meet key points of the other side.
     foils: float = Field(default=0.15, ge=0, le=1)

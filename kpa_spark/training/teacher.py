@@ -27,7 +27,11 @@ log = logging.getLogger(__name__)
 
 # A claim this close to a topic that measures or calibrates the models is on that topic's subject.
 _SAME_SUBJECT = 0.4
-_DEV_SUBJECTS = r"uniform|gun|\barms\b|assault weapon|austerity|affirmative|quota|discrimination"
+# The subjects of ArgKP's dev and test topics, and of the coded dev sets' debates.
+_MEASURED_SUBJECTS = (
+    r"uniform|gun|\barms\b|assault weapon|austerity|affirmative|quota|discrimination|vaccin|"
+    r"social (?:media|network)|bottle|spank|corporal|gay|same.sex|pledge"
+)
 _MOST_PER_CLAIM = 3
 # Comments without sides are one group, which is worth this many sides.
 _SIDES_PER_SURVEY = 12
@@ -66,7 +70,7 @@ def from_perspectrum(
 ) -> pd.DataFrame:
     """A cluster's shortest wording is its key point, and its longest an argument."""
     rows = read_perspectrum(spark, folder)
-    rows = rows[~rows["topic"].str.contains(_DEV_SUBJECTS, case=False)]
+    rows = rows[~rows["topic"].str.contains(_MEASURED_SUBJECTS, case=False)]
     unseen = [*ARGKP_DEV_TOPICS, *set(hold_out(labelled)[1]["topic"])]
     encoder, claims = (
         Encoder.load_untuned(teacher.encoder, Worker().choose_device()),

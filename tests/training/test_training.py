@@ -18,6 +18,7 @@ from kpa_spark.spark.worker import Worker
 from kpa_spark.training.argq import ARGKP_DEV_TOPICS, trainable
 from kpa_spark.training.calibration import fit_threshold
 from kpa_spark.training.checkpoint import Checkpoint
+from kpa_spark.training.pairs import off_held_out_topics
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 
@@ -156,6 +157,15 @@ def test_lessons_leave_out_known_and_dev_topics(kpa, flat, small_matcher, tmp_pa
     assert kpa("train", "encoder", *flags)[0] == 0
     taught = open_model(str(tmp_path / "m"), "encoder")
     assert taught.fingerprint != open_matcher(small_matcher).encoder.fingerprint
+
+
+def test_no_lesson_is_on_a_topic_that_is_held_out_whole():
+    lessons, taught, held_out = (
+        pd.DataFrame({"topic": topics.split()})
+        for topics in ("new taught held split", "taught split", "held split")
+    )
+    kept = off_held_out_topics(lessons, taught, held_out)
+    assert list(kept["topic"]) == ["new", "taught", "split"]
 
 
 @pytest.fixture(scope="module")
