@@ -107,7 +107,7 @@ class Namer:
         tried: list[list[_Verdict]] = [[] for _ in clusters]
 
         def is_sure(at: int) -> bool:
-            return any(own.log_odds >= 0 and own.logit >= 0 for own in tried[at])
+            return any(map(self._is_sure, tried[at]))
 
         def judge(rankings: list[list[Candidate]], most: int) -> None:
             for at, ranked in enumerate(rankings):
@@ -199,6 +199,12 @@ class Namer:
         logit = float(np.mean(matcher.logits(witnesses, candidate.wording)))
         log_odds = self.fitness.logit({"merit": self.merit(candidate), "logit": logit})
         return _Verdict(candidate._replace(odds=min(1, math.exp(log_odds))), log_odds, logit)
+
+    def _is_sure(self, verdict: _Verdict) -> bool:
+        """Fit and confirmed. A quote must also read as well as the writer's usual answer would."""
+        own = verdict.candidate
+        reads_well = own.kind == WRITTEN or self.merit(own) - own.margin >= self.bonus
+        return reads_well and verdict.log_odds >= 0 and verdict.logit >= 0
 
     def _fittest(self, verdicts: list[_Verdict]) -> Candidate:
         """However well it reads, one that is rejected loses to one that is clearly confirmed."""
