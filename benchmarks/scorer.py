@@ -25,7 +25,8 @@ from kpa_spark.models.runtime.int8 import Int8Product
 from kpa_spark.spark.session import spark_session
 from kpa_spark.training.pairs import prompts
 
-_OPERATIONS_PER_TOKEN = 2 * 12 * 12 * 768**2
+_LAYERS, _WIDTH = 6, 768
+_OPERATIONS_PER_TOKEN = 2 * _LAYERS * 12 * _WIDTH**2
 _OURS, _EXACT = "kpa-spark, auto", "sentence-transformers, fp32"
 
 Scorer = Callable[[list[str], list[str]], np.ndarray]

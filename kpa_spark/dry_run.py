@@ -31,12 +31,12 @@ from kpa_spark.spark.worker import Worker
 
 _TRIED_SENTENCES, _TRIED_PAIRS = 200, 24
 # As on the held-out training groups.
-_KEPT_OF_TOP_K, _DOUBTFUL = 0.55, 0.3
+_KEPT_OF_TOP_K, _DOUBTFUL = 0.55, 0.45
 _PAIRS_PER_POINT_SELECTED, _WORDINGS_PER_POINT = 8, 50
 # Spark's own work in a whole run, over that in reading and splitting, which has been timed.
 _ALL_OVER_READING = 3.0
 # The stance model's pairs a second, over RoBERTa's.
-_STANCE_SPEED = 2.5
+_STANCE_SPEED = 1.25
 # The writer takes as long for a key point and its heading as the encoder for so many sentences.
 _SENTENCES_PER_POINT_WRITTEN = 120
 _CHARACTERS_PER_WORDING, _CHARACTERS_PER_TOKEN, _TOKENS_PER_ANSWER = 50, 4, 8

@@ -75,11 +75,11 @@ def main() -> int:
 
 
 def _random_models(scratch: Path) -> tuple[ModelFolder, ModelFolder]:
-    """RoBERTa-base and MiniLM-L6, saved as a base and a model folder that changes nothing in it."""
+    """Our RoBERTa and MiniLM-L6, saved as a base and a model folder that changes nothing in it."""
     torch.manual_seed(0)
     shared = {"vocab_size": len(_SPECIAL) + len(_WORDS), "pad_token_id": 1}
     roberta = transformers.RobertaConfig(
-        max_position_embeddings=514, type_vocab_size=1, num_labels=1, **shared
+        num_hidden_layers=6, max_position_embeddings=514, type_vocab_size=1, num_labels=1, **shared
     )
     minilm = transformers.BertConfig(
         hidden_size=384, num_hidden_layers=6, intermediate_size=1536, **shared

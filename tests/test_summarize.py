@@ -85,7 +85,7 @@ def test_the_manifest_describes_the_run(phones_run):
     assert (manifest["format_version"], manifest["reused_stages"]) == (1, [])
     assert (counts["rows_read"], counts["rows_kept"], counts["rows_rejected"]) == (66, 66, 0)
     assert 0 < counts["pairs_scored"] <= counts["pairs_after_pruning"] < counts["pairs_possible"]
-    assert manifest["models"]["cross-encoder"]["base"] == "FacebookAI/roberta-base"
+    assert manifest["models"]["cross-encoder"]["base"] == "cross-encoder/nli-MiniLM2-L6-H768"
     assert {path.name for path in phones_run.iterdir()} == {*manifest["outputs"], "manifest.json"}
 
 

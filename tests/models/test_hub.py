@@ -90,8 +90,8 @@ def test_a_download_says_its_size_and_how_far_it_is(monkeypatch, caplog):
     monkeypatch.setattr(hub, "local_base", lambda _: None)
     monkeypatch.setattr(hub, "_SECONDS_BETWEEN_REPORTS", 0)
     hub.fetch_bases(bases)
-    assert caplog.messages[0].startswith("2 base models, 592 MB in all")
-    assert {f"download {bases[1]}, 500 MB", "  7 MB so far"} <= set(caplog.messages)
+    assert caplog.messages[0].startswith("2 base models, 422 MB in all")
+    assert {f"download {bases[1]}, 330 MB", "  7 MB so far"} <= set(caplog.messages)
 
 
 def test_the_stated_sizes_are_those_of_the_files():

@@ -24,6 +24,7 @@ _NEEDED = ("config.json", "model.safetensors", "tokenizer.json")
 _BASES = {
     "sentence-transformers/all-MiniLM-L6-v2": ("1110a243fdf4706b3f48f1d95db1a4f5529b4d41", 92),
     "FacebookAI/roberta-base": ("e2da8e2f811d1448a5b465c236feacd80ffbac7b", 500),
+    "cross-encoder/nli-MiniLM2-L6-H768": ("b95119ce93d3e065de6214e38cd4a97b0f2f2c6d", 330),
     "FacebookAI/roberta-large-mnli": ("2a8f12d27941090092df78e4ba6f0928eb5eac98", 1430),
     "cross-encoder/nli-deberta-v3-xsmall": ("a150876415327c80daeff35ca6f68f5ed8cf5c24", 290),
     "cross-encoder/nli-deberta-v3-small": ("fa2804872c3b4bd748f38c0185cc85775361e735", 580),
