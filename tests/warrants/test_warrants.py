@@ -141,6 +141,8 @@ def test_warrants_are_mined_and_restate_nothing_and_change_no_count(spark):
     given = [("bully", "Phones enable bullying"), ("cheat", "Phones enable cheating")]
     restated = [("Cheating is enabled by phones",), (topic,), ("Rivers flow to the sea",)]
     options = {"key_points": spark.createDataFrame(given, points), "profile": "fast"}
+    # In bf16, two runs' scores can differ in the fifth decimal.
+    options["precision"] = "int8"
     offered = spark.createDataFrame(restated, "warrant string")
 
     result = kpa_spark.summarize(arguments, warrants=offered, mine_warrants=True, **options)
