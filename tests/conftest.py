@@ -18,14 +18,13 @@ from kpa_spark.models.runtime.device import bf16_is_fast
 from kpa_spark.runs.run import Run
 from kpa_spark.runs.store import Store
 from kpa_spark.spark.files import Files, shown
-from kpa_spark.spark.partitions import on_each_slot
 from kpa_spark.spark.session import spark_session
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
-pytest_plugins = ["browsing"]
+pytest_plugins = ["browsing", "memory"]
 STORED = Path(__file__).parent / "stored"
 BIN = Path(sys.executable).parent
 # In bf16 a vector depends a little on its batch, which can tip so many pairs at a threshold.
@@ -66,24 +65,6 @@ def spark():
     jar = os.environ.get("KPA_SPARK_NLP_JAR")
     with spark_session(Text(backend="spark-nlp", spark_nlp_jar=jar) if jar else None) as session:
         yield session
-
-
-@pytest.fixture
-def frees_models(spark):
-    """For a test of large models. This process and Spark's workers would keep gigabytes of them."""
-
-    def free():
-        import gc
-
-        from kpa_spark.spark import worker
-
-        worker._load.cache_clear()
-        gc.unfreeze()
-        gc.collect()
-
-    yield
-    free()
-    on_each_slot(spark, free)
 
 
 @pytest.fixture

@@ -78,14 +78,13 @@ def with_unread(
                 yield pd.DataFrame(found).assign(read=read * (np.arange(len(found["score"])) == 0))
 
     def pruned(rows: DataFrame) -> DataFrame:
-        stemmed = backend.with_stems(rows, "sentence")
-        return lean(stemmed.mapInPandas(survivors, f"{ddl(PAIRS)}, read long"), teacher.matcher)
+        return lean(rows.mapInPandas(survivors, f"{ddl(PAIRS)}, read long"), teacher.matcher)
 
     size, total = SPEED_UP * teacher.worker.chunk_rows("encoder"), sum(unread.sizes.values())
     measures = {"doubtful": F.count_if("doubtful"), "read": F.sum("read")}
-    parts = in_chunks(
-        "sentences", unread.table, total, "sentence_id", pruned, store, size, **measures
-    )
+    # Before the shuffle. Two Python steps in one task would double the workers that hold models.
+    stemmed = backend.with_stems(unread.table, "sentence")
+    parts = in_chunks("sentences", stemmed, total, "sentence_id", pruned, store, size, **measures)
     table = reduce(DataFrame.unionByName, (part.table.select(*PAIRS) for part in [pairs, *parts]))
     counts = {name: sum(part.counts[name] for part in [pairs, *parts]) for name in pairs.counts}
     read = sum(part.counts["read"] for part in parts)

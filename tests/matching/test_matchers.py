@@ -103,6 +103,7 @@ def test_random_scores_are_cut_by_the_policy(kpa, phones, tmp_path):
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("frees_models")
 def test_the_best_profile_matches_with_the_large_model(kpa, tmp_path):
     texts = {
         "kp_phone_1": "Nobody can follow algebra while their pocket keeps buzzing.",

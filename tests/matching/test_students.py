@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import EXAMPLES, read_csv, write_csv
+from memory import python_workers
 
 from kpa_spark.config import load_settings
 from kpa_spark.matching.local import GroupMatcher
@@ -12,6 +13,7 @@ from kpa_spark.matching.signals import Texts
 from kpa_spark.matching.students import LEAST_AGREEMENT, Teacher
 from kpa_spark.models.student import Student
 from kpa_spark.schema import KeyPoint
+from kpa_spark.spark.partitions import task_slots
 from kpa_spark.spark.worker import Worker, pack
 
 FULL = Worker("cpu", "full")
@@ -74,7 +76,8 @@ def test_no_student_is_fitted_where_a_cross_encoder_reads_every_pair(options, mo
 
 
 @pytest.mark.slow
-def test_a_run_with_students_agrees_with_one_without(kpa, tmp_path):
+@pytest.mark.usefixtures("frees_models")
+def test_a_run_with_students_agrees_with_one_without(spark, kpa, tmp_path):
     small = [
         {"text": row["argument"], "topic": "Small"}
         for row in read_csv(EXAMPLES / "arguments.csv")[:5]
@@ -98,3 +101,5 @@ def test_a_run_with_students_agrees_with_one_without(kpa, tmp_path):
     forced, plain = (own["counts"] for own in manifests)
     assert forced["sentences_encoded"] < 0.8 * plain["sentences_encoded"]
     assert forced["pairs_possible"] == plain["pairs_possible"]
+    # Workers take turns, so each further one would come to hold all the models too.
+    assert 0 < len(python_workers(spark)) <= task_slots(spark)
