@@ -51,6 +51,8 @@ class Files:
         # The usual one keeps checksums, and would refuse a summary once it is edited.
         self._local = jvm.org.apache.hadoop.fs.RawLocalFileSystem()
         self._local.initialize(jvm.java.net.URI("file:///"), self._conf)
+        # The JVM stays in the folder where it started, though a notebook may have moved on.
+        self._local.setWorkingDirectory(self._path("file", "", os.getcwd()))
 
     def qualified(self, path: str) -> str:
         """The absolute form, with its scheme."""

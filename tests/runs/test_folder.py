@@ -136,3 +136,13 @@ def test_a_full_disk_is_named(spark, tmp_path):
     (tmp_path / "full").symlink_to("/dev/full")
     with pytest.raises(DiskFullError, match="Free some space"), errors_from_executors():
         Files(spark).write_text(str(tmp_path / "full"), "text")
+
+
+def test_relative_paths_start_from_python_s_folder(spark, tmp_path, monkeypatch):
+    (here := tmp_path / "moved 100% #1").mkdir()
+    (here / "in.csv").write_text("text\nRent is too high\n")
+    monkeypatch.chdir(here)
+    files = Files(spark)
+    assert files.glob("*.csv") == [files.qualified("in.csv")] == [f"file:{here}/in.csv"]
+    files.copy("in.csv", "copy.csv")
+    assert files.read_text("copy.csv") == (here / "copy.csv").read_text()
