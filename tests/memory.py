@@ -9,17 +9,23 @@ import psutil
 import pytest
 
 from kpa_spark.spark import worker
+from kpa_spark.spark.partitions import task_slots
 
 
-def python_workers(spark):
-    """The session's Python workers. The JVM starts daemons, and those fork the workers."""
+def worker_pools(spark):
+    """The Python workers of each of the session's daemons. UDFs have one, and RDDs another."""
     jvm = psutil.Process(spark._jvm.ProcessHandle.current().pid())
-    return [child for daemon in jvm.children() for child in daemon.children()]
+    return [daemon.children() for daemon in jvm.children()]
+
+
+def assert_one_worker_a_slot(spark):
+    """Workers take turns, so each further one would come to hold the models too."""
+    assert 0 < max(map(len, worker_pools(spark))) <= task_slots(spark)
 
 
 def free_models(spark):
     # No task is running, and Spark replaces an idle worker that has ended.
-    idle = python_workers(spark)
+    idle = [process for pool in worker_pools(spark) for process in pool]
     for process in idle:
         with suppress(psutil.NoSuchProcess):
             process.kill()

@@ -82,7 +82,6 @@ def with_unread(
 
     size, total = SPEED_UP * teacher.worker.chunk_rows("encoder"), sum(unread.sizes.values())
     measures = {"doubtful": F.count_if("doubtful"), "read": F.sum("read")}
-    # Before the shuffle. Two Python steps in one task would double the workers that hold models.
     stemmed = backend.with_stems(unread.table, "sentence")
     parts = in_chunks("sentences", stemmed, total, "sentence_id", pruned, store, size, **measures)
     table = reduce(DataFrame.unionByName, (part.table.select(*PAIRS) for part in [pairs, *parts]))

@@ -57,7 +57,11 @@ def in_chunks(
     /,
     **measures: Column,
 ) -> list[Stored]:
-    """What `work` makes of each chunk of the rows, stored with its `measures`."""
+    """What `work` makes of each chunk of the rows, stored with its `measures`.
+
+    `work` must have one Python step, and any other belongs in `rows`. Spark starts a worker for
+    each step of a task, and since workers take turns, all would come to hold the models.
+    """
     parts, size = [], rows_per_slot * task_slots(rows.sparkSession)
     total = at_most if at_most <= min(size, chunk_limit or size) else rows.count()
     size = max(size, math.ceil(total / _MOST_CHUNKS))

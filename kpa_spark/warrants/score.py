@@ -33,8 +33,8 @@ def score_triples(
         logits, encoded = _by_secovarc(distinct, count, model, worker, store)
         counts = {"sentences_encoded": encoded, "warrants_scored": count}
     else:
-        keyed = distinct.withColumn("key", F.xxhash64(*TRIPLE))
-        logit = worker.logits(model, _premise(), "claim")
+        keyed = distinct.withColumns({"key": F.xxhash64(*TRIPLE), "premise": _premise()})
+        logit = worker.logits(model, "premise", "claim")
         logits, _ = apply_model("warrants", keyed, count, "key", logit, store, size)
         counts = {"warrants_scored": count}
     score = F.round(1 / (1 + F.exp(-F.col("logit"))), 6)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import EXAMPLES, read_csv, write_csv
-from memory import python_workers
+from memory import assert_one_worker_a_slot
 
 from kpa_spark.config import load_settings
 from kpa_spark.matching.local import GroupMatcher
@@ -13,7 +13,6 @@ from kpa_spark.matching.signals import Texts
 from kpa_spark.matching.students import LEAST_AGREEMENT, Teacher
 from kpa_spark.models.student import Student
 from kpa_spark.schema import KeyPoint
-from kpa_spark.spark.partitions import task_slots
 from kpa_spark.spark.worker import Worker, pack
 
 FULL = Worker("cpu", "full")
@@ -101,5 +100,4 @@ def test_a_run_with_students_agrees_with_one_without(spark, kpa, tmp_path):
     forced, plain = (own["counts"] for own in manifests)
     assert forced["sentences_encoded"] < 0.8 * plain["sentences_encoded"]
     assert forced["pairs_possible"] == plain["pairs_possible"]
-    # Workers take turns, so each further one would come to hold all the models too.
-    assert 0 < len(python_workers(spark)) <= task_slots(spark)
+    assert_one_worker_a_slot(spark)

@@ -5,6 +5,7 @@ import json
 import pandas as pd
 import pytest
 from conftest import EXAMPLES, read_csv, write_csv
+from memory import assert_one_worker_a_slot
 
 import kpa_spark
 from kpa_spark.models.form import CLAIM as CLAIM_QUESTION
@@ -114,6 +115,7 @@ def test_roberta_s_choice_follows_the_claim(spark):
     rows = pd.DataFrame({"claim": claims, "reason": reason, **warrants})
     result = kpa_spark.score_warrants(rows, model="roberta")
     assert [row.choice for row in result.choices.orderBy("line").collect()] == [0, 1]
+    assert_one_worker_a_slot(spark)
 
 
 def test_the_example_s_warrants_go_to_the_points_that_they_are_about(phones_run):
