@@ -18,11 +18,11 @@ from matching import quality
 from plain import save_roberta
 
 from kpa_spark.inputs.labels import read_labelled_pairs
-from kpa_spark.models.cross_encoder import CrossEncoder
 from kpa_spark.models.folder import open_model
-from kpa_spark.models.runtime.device import choose_device, cpu_has_bf16, keep_freed_memory
+from kpa_spark.models.runtime.device import cpu_has_bf16, keep_freed_memory
 from kpa_spark.models.runtime.int8 import Int8Product
 from kpa_spark.spark.session import spark_session
+from kpa_spark.spark.worker import Worker
 from kpa_spark.training.pairs import prompts
 
 _LAYERS, _WIDTH = 6, 768
@@ -47,8 +47,9 @@ def main() -> None:
     folder = open_model("roberta", "cross-encoder")
     scorers: dict[str, Scorer] = {}
     for precision in ("auto", "full", *(["half"] if cpu_has_bf16() else [])):
-        ours = CrossEncoder.load(folder, choose_device(precision=precision))
+        ours = Worker("cpu", precision).cross_encoder(folder)
         scorers[f"kpa-spark, {precision}"] = ours.score
+        print(f"{precision} is {ours.device.precision}")
     types = {"fp32": torch.float32} | ({"bf16": torch.bfloat16} if cpu_has_bf16() else {})
     with tempfile.TemporaryDirectory() as merged:
         save_roberta(Path(merged))
