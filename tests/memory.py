@@ -3,10 +3,10 @@
 import ctypes
 import gc
 import platform
-from contextlib import suppress
 
 import psutil
 import pytest
+from servers import kill
 
 from kpa_spark.spark import worker
 from kpa_spark.spark.partitions import task_slots
@@ -26,9 +26,7 @@ def assert_one_worker_a_slot(spark):
 def free_models(spark):
     # No task is running, and Spark replaces an idle worker that has ended.
     idle = [process for pool in worker_pools(spark) for process in pool]
-    for process in idle:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    kill(idle)
     assert not psutil.wait_procs(idle, timeout=60)[1]
     worker._load.cache_clear()
     gc.collect()

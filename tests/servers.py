@@ -18,6 +18,13 @@ def free_ports(count):
         return [each.getsockname()[1] for each in sockets]
 
 
+def kill(processes):
+    """Some may have ended already."""
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
 @contextlib.contextmanager
 def running(command, log, **options):
     with open(log, "w") as file:
@@ -28,9 +35,7 @@ def running(command, log, **options):
         yield process
     finally:
         with contextlib.suppress(psutil.NoSuchProcess):
-            for member in [*process.children(recursive=True), process]:
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    member.kill()
+            kill([*process.children(recursive=True), process])
         process.wait()
 
 

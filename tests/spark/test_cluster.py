@@ -9,11 +9,10 @@ import time
 from pathlib import Path
 
 import pandas as pd
-import psutil
 import pyspark
 import pytest
 from conftest import BIN, ENVIRONMENT, EXAMPLES, assert_same_summary, run
-from servers import free_ports, running, wait_for
+from servers import free_ports, kill, running, wait_for
 
 from kpa_spark.cli import main
 
@@ -114,9 +113,7 @@ def test_a_bundle_serves_executors_and_killing_one_changes_nothing(
     ) as driver:
         wait_for("] select", tmp_path / "log", driver)
         time.sleep(0.7)
-        for executor in workers[0].children():
-            with contextlib.suppress(psutil.NoSuchProcess):
-                executor.kill()
+        kill(workers[0].children())
         driver.wait(900)
 
     assert "Lost executor" in (tmp_path / "log").read_text()
