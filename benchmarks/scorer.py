@@ -19,14 +19,13 @@ from plain import save_roberta
 
 from kpa_spark.inputs.labels import read_labelled_pairs
 from kpa_spark.models.folder import open_model
+from kpa_spark.models.network import read_config
 from kpa_spark.models.runtime.device import cpu_has_bf16, keep_freed_memory
 from kpa_spark.models.runtime.int8 import Int8Product
 from kpa_spark.spark.session import spark_session
 from kpa_spark.spark.worker import Worker
 from kpa_spark.training.pairs import prompts
 
-_LAYERS, _WIDTH = 6, 768
-_OPERATIONS_PER_TOKEN = 2 * _LAYERS * 12 * _WIDTH**2
 _OURS, _EXACT = "kpa-spark, auto", "sentence-transformers, fp32"
 
 Scorer = Callable[[list[str], list[str]], np.ndarray]
@@ -62,8 +61,10 @@ def main() -> None:
             found = quality(table, table.assign(score=1 / (1 + np.exp(-logits))))
             print(f"{name}: mAP {found['strict']:.4f} strict, {found['relaxed']:.4f} relaxed")
     tokens = np.mean([len(ids) for ids in ours.tokenizer.pairs(first, second)[0]["input_ids"]])
+    config = read_config(folder.base)
+    operations_per_token = 2 * config["num_hidden_layers"] * 12 * config["hidden_size"] ** 2
     for name, dtype in (types | {"int8": torch.int8}).items():
-        limit = matrix_rate(dtype) / (tokens * _OPERATIONS_PER_TOKEN)
+        limit = matrix_rate(dtype) / (tokens * operations_per_token)
         print(
             f"The whole model's matrix products alone allow {limit:.1f} pairs a second in {name}."
         )
